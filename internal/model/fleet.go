@@ -1,0 +1,112 @@
+// Package model holds the plain types that dnsd's other packages share.
+package model
+
+import (
+	"net/netip"
+	"strings"
+	"time"
+)
+
+// Tag is one tag of a group or an instance.
+type Tag struct {
+	Key, Value string
+}
+
+// Group is an Auto Scaling group with its members, sorted by id.
+type Group struct {
+	Name        string
+	Tags        []Tag
+	Desired     int
+	Deleting    bool
+	HasWarmPool bool
+	Members     []Member
+	// Partial is set while some member's addresses are unknown, so that a
+	// published address that matches no member may still be in use.
+	Partial bool
+}
+
+// Member is an instance as Auto Scaling sees it.
+type Member struct {
+	ID      string
+	AZ      string
+	State   Lifecycle
+	Healthy bool
+	// Interrupted is set when EC2 has marked the Spot instance for reclaiming.
+	Interrupted bool
+	// Instance is nil until EC2 shows the instance. It is never modified.
+	Instance *Instance
+}
+
+// Power is the state of an instance according to EC2.
+type Power string
+
+// The states that dnsd tells apart. Any other, such as stopped, is off for now.
+const (
+	PowerPending      Power = "pending"
+	PowerRunning      Power = "running"
+	PowerShuttingDown Power = "shutting-down"
+	PowerTerminated   Power = "terminated"
+)
+
+// On reports whether the instance is running or about to.
+func (p Power) On() bool { return p == PowerPending || p == PowerRunning }
+
+// Final reports whether the instance can never run again.
+func (p Power) Final() bool { return p == PowerShuttingDown || p == PowerTerminated }
+
+// Instance is an instance as EC2 sees it. An address it lacks is the zero Addr.
+type Instance struct {
+	ID                    string
+	Power                 Power
+	Private, Public, IPv6 netip.Addr
+	// Former lists addresses it was seen to lose. EC2 forgets them, but they
+	// are the proof that a published address can go.
+	Former   []netip.Addr
+	Tags     []Tag
+	Launched time.Time
+	Spot     bool
+}
+
+// Addresses returns the addresses that the instance has now.
+func (i *Instance) Addresses() []netip.Addr {
+	addresses := make([]netip.Addr, 0, 3)
+	for _, a := range [...]netip.Addr{i.Private, i.Public, i.IPv6} {
+		if a.IsValid() {
+			addresses = append(addresses, a)
+		}
+	}
+	return addresses
+}
+
+// Tag returns the value of a tag, preferring the key's exact letter case.
+func (i *Instance) Tag(key string) string {
+	value := ""
+	for _, t := range i.Tags {
+		if t.Key == key {
+			return t.Value
+		}
+		if value == "" && strings.EqualFold(t.Key, key) {
+			value = t.Value
+		}
+	}
+	return value
+}
+
+// Group returns the name of the group that the instance is in, if any.
+func (i *Instance) Group() string { return i.Tag("aws:autoscaling:groupName") }
+
+// Hook is a lifecycle hook of a group.
+type Hook struct {
+	Name     string
+	Launch   bool // otherwise it holds terminations
+	Timeout  time.Duration
+	Abandons bool // its default result is ABANDON
+}
+
+// Hint says where to look, never what to publish. Group or Instance may be empty.
+type Hint struct {
+	Group    string
+	Instance string
+	// Spot is set when the Spot marks are worth reading too.
+	Spot bool
+}
