@@ -1,0 +1,245 @@
+package awssim
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+)
+
+// Config describes a simulated AWS. The zero value has Route 53's published
+// rate limits, and nothing in it takes time.
+type Config struct {
+	Account string // default 111122223333
+	Region  string // default eu-west-1
+	Seed    uint64 // decides ids and the order of unordered lists
+
+	// Latency passes before each call takes effect. A Route 53 write keeps its
+	// zone busy for that long.
+	Latency time.Duration
+	// Propagation is how long a Route 53 change stays PENDING.
+	Propagation time.Duration
+
+	Requests     Bucket // Route 53 requests; default burst 50, 10 a second
+	Changes      Bucket // Route 53 changes; default burst 1,500, 100 a second
+	NoRateLimits bool   // switches both buckets off
+
+	PendingTime     time.Duration // spent in Pending, before the launch hooks
+	TerminatingTime time.Duration // spent in Terminating, before the terminate hooks
+	ProceedTime     time.Duration // spent in a :Proceed state, after the hooks
+
+	Quirks Quirks
+}
+
+// Sim is one simulated AWS account and region. It is safe for concurrent use.
+type Sim struct {
+	cfg     Config
+	done    chan struct{}  // closed by Close
+	running sync.WaitGroup // timers and name servers
+
+	// turn is held through a change and its callbacks, mu only through the
+	// change. Readers take mu alone, which is what lets callbacks read.
+	turn sync.Mutex
+	mu   sync.Mutex
+
+	now       time.Time // when the current turn began
+	callbacks []func()  // to run at the end of the current turn
+	closed    bool
+	timers    map[*time.Timer]struct{}
+	closers   []func()
+	rand      *rand.Rand
+	serial    int
+
+	zones             map[string]*zone
+	requests, changes bucket
+	writeObservers    []func(Write)
+
+	fleet           fleet
+	launches        int
+	addresses       int // public addresses handed out
+	actionObservers []func(Action)
+
+	queues      map[string]*queue // by name
+	rules       []*queue
+	eventPolicy func(Event) []time.Duration
+
+	roles    map[string]string // role ARN to external id
+	accounts map[string]string // caller to account, where that is not cfg.Account
+
+	intercept        func(Call) Fault
+	groupLag, ec2Lag time.Duration
+	calls, throttles map[string]int
+}
+
+// New returns an empty simulator. Under synctest, call it inside the bubble.
+func New(cfg Config) *Sim {
+	cfg.Account = cmp.Or(cfg.Account, "111122223333")
+	cfg.Region = cmp.Or(cfg.Region, "eu-west-1")
+	cfg.Requests = cmp.Or(cfg.Requests, Bucket{Burst: 50, PerSecond: 10})
+	cfg.Changes = cmp.Or(cfg.Changes, Bucket{Burst: 1500, PerSecond: 100})
+	return &Sim{
+		cfg:       cfg,
+		done:      make(chan struct{}),
+		timers:    map[*time.Timer]struct{}{},
+		rand:      rand.New(rand.NewPCG(cfg.Seed, 0)),
+		zones:     map[string]*zone{},
+		requests:  newBucket(cfg.Requests, cfg.NoRateLimits),
+		changes:   newBucket(cfg.Changes, cfg.NoRateLimits),
+		fleet:     fleet{groupByName: map[string]*group{}, instanceByID: map[string]*instance{}},
+		queues:    map[string]*queue{},
+		roles:     map[string]string{},
+		accounts:  map[string]string{},
+		calls:     map[string]int{},
+		throttles: map[string]int{},
+	}
+}
+
+// Close stops the timers and name servers and drops every open or later call.
+// The state can still be read.
+func (s *Sim) Close() {
+	s.lock()
+	if !s.closed {
+		s.closed = true
+		close(s.done)
+	}
+	for t := range s.timers {
+		s.cancel(t)
+	}
+	closers := s.closers
+	s.closers = nil
+	s.unlock()
+	for _, stop := range closers {
+		stop()
+	}
+	s.running.Wait()
+}
+
+// Account returns the id of the simulated account.
+func (s *Sim) Account() string { return s.cfg.Account }
+
+// Region returns the simulated region. Clients of another see an empty fleet.
+func (s *Sim) Region() string { return s.cfg.Region }
+
+const dummySecret = "simulated"
+
+// AWSConfig configures SDK clients that reach the simulator in memory. The
+// caller is their access key, by which [Call], [Write] and [Action] name them.
+func (s *Sim) AWSConfig(caller string) aws.Config {
+	return aws.Config{
+		Region:       s.cfg.Region,
+		BaseEndpoint: aws.String("http://awssim.invalid"),
+		HTTPClient:   &http.Client{Transport: s},
+		Credentials: aws.CredentialsProviderFunc(func(context.Context) (aws.Credentials, error) {
+			return aws.Credentials{AccessKeyID: caller, SecretAccessKey: dummySecret}, nil
+		}),
+	}
+}
+
+// Env returns the variables that point a real process at the simulator served
+// at the URL endpoint. Put after the inherited ones, they override whatever
+// could lead to AWS. The caller is "dnsd" unless AWS_ACCESS_KEY_ID is set again.
+func (s *Sim) Env(endpoint string) []string {
+	env := []string{
+		"AWS_REGION=" + s.cfg.Region,
+		"AWS_ACCESS_KEY_ID=dnsd",
+		"AWS_SECRET_ACCESS_KEY=" + dummySecret,
+		"AWS_SESSION_TOKEN=",
+		"AWS_PROFILE=",
+		"AWS_DEFAULT_PROFILE=",
+		"AWS_EC2_METADATA_DISABLED=true",
+		"AWS_CONFIG_FILE=" + os.DevNull,
+		"AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+		"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS=false",
+	}
+	for _, service := range []string{"", "_ROUTE_53", "_AUTO_SCALING", "_EC2", "_SQS", "_STS"} {
+		env = append(env, "AWS_ENDPOINT_URL"+service+"="+endpoint)
+	}
+	return env
+}
+
+// lock begins a turn: one atomic change to the simulated world.
+func (s *Sim) lock() {
+	s.turn.Lock()
+	s.mu.Lock()
+	s.now = time.Now()
+}
+
+// unlock runs the turn's callbacks and ends it.
+func (s *Sim) unlock() {
+	callbacks := s.callbacks
+	s.callbacks = nil
+	s.mu.Unlock()
+	defer s.turn.Unlock() // deferred, as an observer may call t.Fatal
+	for _, f := range callbacks {
+		f()
+	}
+}
+
+// notify hands v to each observer at the end of the turn.
+func notify[T any](s *Sim, observers []func(T), v T) {
+	for _, observe := range observers {
+		s.callbacks = append(s.callbacks, func() { observe(v) })
+	}
+}
+
+// after runs f in a turn of its own once d has passed.
+func (s *Sim) after(d time.Duration, f func()) *time.Timer {
+	if s.closed {
+		return nil
+	}
+	var t *time.Timer
+	s.running.Add(1)
+	t = time.AfterFunc(d, func() {
+		defer s.running.Done()
+		s.lock()
+		defer s.unlock()
+		if _, wanted := s.timers[t]; wanted {
+			delete(s.timers, t)
+			f()
+		}
+	})
+	s.timers[t] = struct{}{}
+	return t
+}
+
+// cancel keeps a timer's function from running, even if it has just fired.
+func (s *Sim) cancel(t *time.Timer) {
+	delete(s.timers, t)
+	if t != nil && t.Stop() {
+		s.running.Done()
+	}
+}
+
+// next returns a number above all that it returned before.
+func (s *Sim) next() int {
+	s.serial++
+	return s.serial
+}
+
+func (s *Sim) uuid() string {
+	a, b := s.rand.Uint64(), s.rand.Uint64()
+	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", a>>32, uint16(a>>16), uint16(a), b>>48, b&(1<<48-1))
+}
+
+func (s *Sim) arn(service, resource string) string {
+	return "arn:aws:" + service + ":" + s.cfg.Region + ":" + s.cfg.Account + ":" + resource
+}
+
+func shuffle[T any](s *Sim, items []T) {
+	s.rand.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+}
+
+// mustFind looks up something that the simulator's user says exists.
+func mustFind[T any](all map[string]*T, kind, name string) *T {
+	v := all[name]
+	if v == nil {
+		panic(fmt.Sprintf("awssim: there is no %s %q; add it first", kind, name))
+	}
+	return v
+}
