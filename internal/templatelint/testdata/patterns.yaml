@@ -1,0 +1,41 @@
+Resources:
+  Group: # want rule-order rule-order rule-order
+    Type: AWS::AutoScaling::AutoScalingGroup
+  AsText:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: !Sub '{"source": ["aws.autoscaling"], "detail": {"AutoScalingGroupName": ["${Group}"]}}'
+  Terminations:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {detail-type: [EC2 Instance-terminate Lifecycle Action]}
+  ByArn:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {source: [aws.autoscaling], resources: [!GetAtt Group.AutoScalingGroupARN]}
+
+  Schedule:
+    Type: AWS::Events::Rule
+    Properties: {ScheduleExpression: rate(1 hour)}
+  OtherSource:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {source: [aws.ec2]}
+  Refreshes:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {source: [aws.autoscaling], detail-type: [EC2 Auto Scaling Instance Refresh Failed]}
+  Disabled:
+    Type: AWS::Events::Rule
+    Properties:
+      State: DISABLED
+      EventPattern: {source: [aws.autoscaling]}
+  OtherBus:
+    Type: AWS::Events::Rule
+    Properties:
+      EventBusName: central
+      EventPattern: {source: [aws.autoscaling]}
+  OperatorNotEvaluated:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {source: [aws.autoscaling], detail: {AutoScalingGroupName: [{anything-but: [a]}]}}
