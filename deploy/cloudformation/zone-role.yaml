@@ -1,0 +1,79 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Description: Lets dnsd in another account write to hosted zones in this one. Deploy it before service.yaml.
+
+Parameters:
+  ZoneIds:
+    Type: CommaDelimitedList
+    Description: Ids of the hosted zones that dnsd may read and write.
+    AllowedPattern: "Z[A-Z0-9]+"
+    ConstraintDescription: must be hosted zone ids such as Z0123456789ABC, without /hostedzone/
+  ServiceAccountId:
+    Type: String
+    Description: The account in which dnsd runs.
+    AllowedPattern: "[0-9]{12}"
+    ConstraintDescription: must be twelve digits
+  ServiceStackName:
+    Type: String
+    Description: The name that the stack of service.yaml has there, or will have.
+    AllowedPattern: "[A-Za-z][A-Za-z0-9-]*"
+    Default: dnsd
+  ExternalId:
+    Type: String
+    Description: If set, dnsd must present it (Route53ExternalId in service.yaml).
+    Default: ""
+
+Conditions:
+  HasExternalId: !Not [!Equals [!Ref ExternalId, ""]]
+
+Resources:
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            # IAM refuses a principal that does not exist yet, so the condition
+            # narrows the account down to dnsd's role.
+            Principal:
+              AWS: !Sub arn:${AWS::Partition}:iam::${ServiceAccountId}:root
+            Action: sts:AssumeRole
+            Condition:
+              ArnLike:
+                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${ServiceAccountId}:role/dnsd/${ServiceStackName}/*
+              StringEquals: !If [HasExternalId, {"sts:ExternalId": !Ref ExternalId}, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: zones
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: ReadZones
+                Effect: Allow
+                Action: [route53:GetHostedZone, route53:GetHostedZoneLimit, route53:ListResourceRecordSets]
+                # Fn::Join takes only a literal separator, hence * for the partition.
+                Resource: !Split
+                  - ","
+                  - !Sub
+                    - arn:${AWS::Partition}:route53:::hostedzone/${Rest}
+                    - Rest: !Join [",arn:*:route53:::hostedzone/", !Ref ZoneIds]
+              - Sid: WriteRecords
+                Effect: Allow
+                Action: route53:ChangeResourceRecordSets
+                Resource: !Split
+                  - ","
+                  - !Sub
+                    - arn:${AWS::Partition}:route53:::hostedzone/${Rest}
+                    - Rest: !Join [",arn:*:route53:::hostedzone/", !Ref ZoneIds]
+                Condition:
+                  ForAllValues:StringEquals:
+                    route53:ChangeResourceRecordSetsActions: [CREATE, DELETE]
+                    route53:ChangeResourceRecordSetsRecordTypes: [A, AAAA, PTR, SRV, TXT]
+              - Sid: FollowChanges
+                Effect: Allow
+                Action: route53:GetChange
+                Resource: !Sub arn:${AWS::Partition}:route53:::change/*
+
+Outputs:
+  RoleArn:
+    Description: Route53RoleArn for service.yaml.
+    Value: !GetAtt Role.Arn

@@ -1,0 +1,263 @@
+// Package deploy holds the tests of the deployment files beside it. Those that
+// need the daemon itself are in cmd/dnsd.
+package deploy
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"dnsd/internal/model"
+	"dnsd/internal/rules"
+	"dnsd/internal/templatelint"
+	"dnsd/internal/templatelint/cfn"
+)
+
+const (
+	service  = "cloudformation/service.yaml"
+	zoneRole = "cloudformation/zone-role.yaml"
+	server   = "cloudformation/server.yaml"
+	fleet    = "cloudformation/fleet.yaml"
+)
+
+var templates = []string{service, zoneRole, server, fleet}
+
+func readFile(t *testing.T, path string) []byte {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+func load(t *testing.T, path string) *cfn.Template {
+	t.Helper()
+	template, err := cfn.Read(bytes.NewReader(readFile(t, path)))
+	if err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	t.Cleanup(func() {
+		if err := template.Err(); err != nil {
+			t.Errorf("%s: %v", path, err)
+		}
+	})
+	return template
+}
+
+func lint(t *testing.T, path string) []templatelint.Finding {
+	t.Helper()
+	findings, err := templatelint.Lint(bytes.NewReader(readFile(t, path)))
+	if err != nil {
+		t.Fatalf("%s: %v", path, err)
+	}
+	return findings
+}
+
+// written spells a value as the template has it, whatever its key order.
+func written(n *cfn.Node) string {
+	if n == nil {
+		return "absent"
+	}
+	if n.Kind == cfn.Scalar {
+		return strconv.Quote(n.Text)
+	}
+	var parts []string
+	for _, item := range n.Items {
+		parts = append(parts, written(item))
+	}
+	if n.Kind == cfn.List {
+		return "[" + strings.Join(parts, ", ") + "]"
+	}
+	for i, key := range n.Keys {
+		parts[i] = key + ": " + parts[i]
+	}
+	slices.Sort(parts)
+	return "{" + strings.Join(parts, ", ") + "}"
+}
+
+func TestTemplatesPassLint(t *testing.T) {
+	for _, path := range templates {
+		if findings := lint(t, path); len(findings) > 0 {
+			t.Errorf("%s: %+v", path, findings)
+		}
+	}
+}
+
+func TestNoCycleOrDanglingDependencyUnderAnyConditions(t *testing.T) {
+	for _, path := range templates {
+		template := load(t, path)
+		for s := range template.Scenarios() {
+			for name := range template.Root.Get("Conditions").Fields() {
+				s.Holds(name) // so that every combination is explored
+			}
+			for id := range template.Root.Get("Resources").Fields() {
+				r := template.Resource(id)
+				if !s.Creates(r) {
+					continue
+				}
+				if s.WaitsFor(r, r) {
+					t.Errorf("%s %v: %s waits for itself", path, s.Settings(), id)
+				}
+				for _, other := range s.Strings(r.Node, "DependsOn") {
+					if !s.Creates(template.Resource(other)) {
+						t.Errorf("%s %v: %s depends on %s, which is not created", path, s.Settings(), id, other)
+					}
+				}
+			}
+		}
+	}
+}
+
+func TestServerWaitsForItsEventsAndItsNetwork(t *testing.T) {
+	template := load(t, server)
+	modes := map[[2]bool]bool{}
+	for s := range template.Scenarios() {
+		modes[[2]bool{s.Holds("DnsConfigEnabled"), s.Holds("DnsdOnServer")}] = true
+		before := []string{"Route", "GatewayAttachment", "SubnetARoutes", "SubnetBRoutes", "Role"}
+		if s.Holds("DnsdOnServer") {
+			before = append(before, "Rule", "QueuePolicy")
+			filter := s.Strings(template.Resource("Rule").Property("EventPattern"), "detail", "AutoScalingGroupName")
+			if name := s.Strings(template.Resource("Group").Property("AutoScalingGroupName")); !slices.Equal(filter, name) {
+				t.Errorf("the rule filters on %q, but the group is %q", filter, name)
+			}
+		}
+		for _, id := range before {
+			if !s.WaitsFor(template.Resource("Group"), template.Resource(id)) {
+				t.Errorf("%v: the group does not wait for %s", s.Settings(), id)
+			}
+		}
+	}
+	if len(modes) != 3 {
+		t.Errorf("explored %v, want no DNS, a central dnsd and dnsd on the server", modes)
+	}
+}
+
+func groupConfig(template *cfn.Template, s *cfn.Scenario) rules.Config {
+	var tags []model.Tag
+	for _, tag := range s.Elements(template.Resource("Group").Property("Tags")) {
+		tags = append(tags, model.Tag{Key: s.Get(tag, "Key").String(), Value: s.Get(tag, "Value").String()})
+	}
+	return rules.Parse("group", tags, rules.Options{})
+}
+
+func TestTagsSayWhatTheParametersAskFor(t *testing.T) {
+	for name, c := range map[string]struct {
+		path   string
+		values map[string]string
+		want   string
+	}{
+		"no DNS": {server, nil, "default:"},
+		"on the server": {server, map[string]string{"AWS::StackName": "Game", "HostedZoneId": "Z1", "RecordName": "play.example.com"},
+			"game: [play.example.com] park=true"},
+		"central": {server, map[string]string{"CentralOwner": "ops", "HostedZoneId": "Z1", "RecordName": "play.example.com"},
+			"ops: [play.example.com] park=true"},
+		"fleet": {fleet, map[string]string{"HostedZoneId": "Z1", "PoolName": "Web.example.com."},
+			"default: [web.example.com {id}.web.example.com] park=false"},
+	} {
+		template := load(t, c.path)
+		config := groupConfig(template, template.With(c.values))
+		got := config.Owner + ":"
+		for _, rule := range config.Rules {
+			got += fmt.Sprintf(" %v park=%t", rule.Templates, rule.Empty.Park)
+		}
+		if got != c.want || len(config.Problems) > 0 {
+			t.Errorf("%s: got %q with problems %v, want %q", name, got, config.Problems, c.want)
+		}
+	}
+}
+
+func TestHooksAreInlineAndNeverAbandon(t *testing.T) {
+	for path, want := range map[string][]string{
+		server: {"dnsd-drain autoscaling:EC2_INSTANCE_TERMINATING CONTINUE"},
+		fleet:  {"dnsd-launch autoscaling:EC2_INSTANCE_LAUNCHING CONTINUE", "dnsd-drain autoscaling:EC2_INSTANCE_TERMINATING CONTINUE"},
+	} {
+		template := load(t, path)
+		s := template.With(map[string]string{"HostedZoneId": "Z1", "RecordName": "play.example.com"})
+		var got []string
+		for _, hook := range s.Elements(template.Resource("Group").Property("LifecycleHookSpecificationList")) {
+			got = append(got, fmt.Sprint(hook.Get("LifecycleHookName"), hook.Get("LifecycleTransition"), hook.Get("DefaultResult")))
+		}
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("%s:\n%s", path, diff)
+		}
+	}
+}
+
+func TestFleetUpdatePolicyFitsEverySize(t *testing.T) {
+	template := load(t, fleet)
+	for market, wantActive := range map[string]string{"OnDemand": "100", "Spot": "50"} {
+		for maxSize := 1; maxSize <= 4; maxSize++ {
+			for minSize := 0; minSize <= maxSize; minSize++ {
+				s := template.With(map[string]string{"Market": market, "MinSize": strconv.Itoa(minSize), "MaxSize": strconv.Itoa(maxSize)})
+				policy := s.Get(template.Resource("Group").Node, "UpdatePolicy", "AutoScalingRollingUpdate")
+				wantKept := minSize
+				if market == "Spot" || minSize == maxSize {
+					wantKept = 0
+				}
+				kept, active := s.Get(policy, "MinInstancesInService").String(), s.Get(policy, "MinActiveInstancesPercent").String()
+				if kept != strconv.Itoa(wantKept) || active != wantActive {
+					t.Errorf("%s %d..%d keeps %s with %s%% active, want %d with %s%%", market, minSize, maxSize, kept, active, wantKept, wantActive)
+				}
+			}
+		}
+	}
+}
+
+func TestTargetGroupAndAliasFollowTheBalancer(t *testing.T) {
+	template := load(t, fleet)
+	for _, id := range []string{"0123456789abcdef", "fedcba9876543210"} {
+		s := template.With(map[string]string{
+			"Balancer": "internal", "Port": "65535", "LoadBalancer.DNSName": id + ".example.com",
+			"LoadBalancer": "arn:aws:elasticloadbalancing:eu-west-1:111122223333:loadbalancer/net/web/" + id,
+		})
+		if name := s.Get(template.Resource("TargetGroup").Property("Name")).String(); !strings.Contains(name, id) || len(name) > 32 {
+			t.Errorf("the target group's name %q must hold %s within 32 characters", name, id)
+		}
+		if alias := s.Get(template.Resource("BalancerRecord").Property("AliasTarget"), "DNSName").String(); alias != id+".example.com" {
+			t.Errorf("the alias points at %q", alias)
+		}
+	}
+}
+
+func TestZonePoliciesAgreeAndNameOnlyTheGivenZones(t *testing.T) {
+	values := map[string]string{"AWS::Partition": "aws", "ZoneIds": "Z1, Z2"}
+	template, role := load(t, service), load(t, zoneRole)
+	s := template.With(values)
+	here := s.Elements(template.Resource("TaskRole").Property("Policies"))[1]
+	there := role.With(values).Elements(role.Resource("Role").Property("Policies"))[0]
+	if diff := cmp.Diff(written(here), written(there)); diff != "" {
+		t.Errorf("service.yaml and zone-role.yaml differ:\n%s", diff)
+	}
+	want := []string{"arn:aws:route53:::hostedzone/Z1", "arn:*:route53:::hostedzone/Z2"}
+	for _, statement := range s.Elements(here, "PolicyDocument", "Statement")[:2] {
+		if diff := cmp.Diff(want, s.Strings(statement, "Resource")); diff != "" {
+			t.Errorf("%s:\n%s", statement.Get("Sid"), diff)
+		}
+	}
+}
+
+// The daemon's tests hold service.yaml to what dnsd does; this holds the
+// Terraform module to service.yaml.
+func TestTerraformGrantsAndSubscribesAsTheServiceDoes(t *testing.T) {
+	term := regexp.MustCompile(`"((autoscaling|ec2|route53|sqs):\w+|EC2 [^"]+|aws\.\w+|[A-Z]+)"`)
+	terms := func(text string) []string {
+		return slices.Compact(slices.Sorted(slices.Values(term.FindAllString(text, -1))))
+	}
+	template := load(t, service)
+	var text string
+	for _, id := range []string{"TaskRole", "QueuePolicy", "GroupRule", "InstanceRule"} {
+		text += written(template.Resource(id).Node)
+	}
+	module := regexp.MustCompile(`"route53:\w+" *=`).ReplaceAllString(string(readFile(t, "terraform/main.tf")), "")
+	if diff := cmp.Diff(terms(text), terms(module)); diff != "" || len(terms(text)) < 20 {
+		t.Errorf("of %d terms (-service.yaml +main.tf):\n%s", len(terms(text)), diff)
+	}
+}

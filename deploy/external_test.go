@@ -1,0 +1,74 @@
+//go:build external
+
+package deploy
+
+import (
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"dnsd/internal/templatelint/cfn"
+)
+
+func throughCDK(t *testing.T, path string) *cfn.Template {
+	t.Helper()
+	dir := t.TempDir()
+	if out, err := exec.CommandContext(t.Context(), "node", "testdata/cfninclude.js", path, dir).CombinedOutput(); err != nil {
+		t.Fatalf("%s: %v\n%s", path, err, out)
+	}
+	return load(t, filepath.Join(dir, "Stack.template.json"))
+}
+
+func TestExternalCDKKeepsTheTemplates(t *testing.T) {
+	for _, path := range templates {
+		before, after := load(t, path), throughCDK(t, path)
+		for id, resource := range before.Root.Get("Resources").Fields() {
+			for _, keys := range [][]string{
+				{"Type"}, {"Condition"}, {"Metadata"}, {"UpdatePolicy"},
+				{"Properties", "LifecycleHookSpecificationList"},
+			} {
+				if diff := cmp.Diff(written(resource.Get(keys...)), written(after.Root.Get("Resources", id).Get(keys...))); diff != "" {
+					t.Errorf("%s: %s %v:\n%s", path, id, keys, diff)
+				}
+			}
+		}
+	}
+}
+
+func TestExternalCDKGarblesExactlyWhatLintNotes(t *testing.T) {
+	const path = "../internal/templatelint/testdata/policy-shape.yaml"
+	var noted, garbled []string
+	for _, f := range lint(t, path) {
+		if f.Check == "cdk-update-policy" {
+			noted = append(noted, f.Resource)
+		}
+	}
+	after := throughCDK(t, path)
+	for id, group := range load(t, path).Root.Get("Resources").Fields() {
+		if written(group.Get("UpdatePolicy")) != written(after.Resource(id).Get("UpdatePolicy")) {
+			garbled = append(garbled, id)
+		}
+	}
+	if !slices.Equal(noted, garbled) || len(noted) == 0 {
+		t.Errorf("lint notes %v, and CDK garbles %v", noted, garbled)
+	}
+}
+
+func TestExternalUserDataPassesShellcheck(t *testing.T) {
+	for _, path := range []string{server, fleet} {
+		template := load(t, path)
+		for s := range template.Scenarios() {
+			userData := s.Get(template.Resource("LaunchTemplate").Property("LaunchTemplateData").Get("UserData", "Fn::Base64"))
+			script := cfn.ReplaceUnknown(userData.String(), "value")
+			shellcheck := exec.CommandContext(t.Context(), "shellcheck", "-")
+			shellcheck.Stdin = strings.NewReader(script)
+			if out, err := shellcheck.CombinedOutput(); err != nil || !strings.HasPrefix(script, "#!/bin/bash\n") {
+				t.Errorf("%s %v: %v\n%s\n%s", path, s.Settings(), err, out, script)
+			}
+		}
+	}
+}
