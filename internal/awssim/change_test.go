@@ -114,6 +114,11 @@ func TestSwapAndUpsert(t *testing.T) {
 	succeeds(t, w.write(change(r53.ChangeActionUpsert, "*.example.com", "A", "10.0.0.4")))
 	equal(t, w.Values(w.zone, "*.example.com.", "A"), []string{"10.0.0.4"})
 	succeeds(t, w.write(manyNames(r53.ChangeActionCreate, "n", 1000)...))
+
+	// A CNAME and an address can trade places within one batch.
+	w.put(www, "CNAME", "elsewhere.example.org.")
+	succeeds(t, w.write(remove(www, "CNAME", "elsewhere.example.org."), create(www, "A", "10.0.0.1")))
+	equal(t, w.Values(w.zone, www, "A"), []string{"10.0.0.1"})
 }
 
 func TestZoneLimitCountsTheNetResult(t *testing.T) {

@@ -29,8 +29,8 @@ func (in *instance) visibleAt(t time.Time) *Instance {
 	return in.at(t)
 }
 
-// ec2Page returns the requested page of the visible instances that keep accepts
-// under every filter, in no stable order, and writes the next page's token.
+// ec2Page returns the requested page of the visible instances that keep accepts,
+// in no stable order, and writes the next page's token.
 func (s *Sim) ec2Page(req *request, asOf time.Time, doc *document, from []*instance, keep func(*Instance) bool) ([]*instance, error) {
 	limit, ok := req.number("MaxResults", math.MaxInt, 5, 1000)
 	if !ok {

@@ -256,3 +256,24 @@ func TestDesiredCapacityFollowsTheStory(t *testing.T) {
 	equal(t, w.state(b), "/running")
 	equal(t, slices.ContainsFunc(w.describe(where(groupFilter, "web")), func(in ec2types.Instance) bool { return *in.InstanceId == b }), false)
 }
+
+func TestSnapshotsAreTrueAndTheCallersOwn(t *testing.T) {
+	w := newWorld(t, awssim.Config{})
+	w.SetLag(time.Minute, time.Minute)
+	in := w.Launch("web", awssim.LaunchOptions{Hidden: true})
+	in.Tags = map[string]string{"Role": "db"}
+	w.SetInstanceTags(in.ID, in.Tags)
+	w.Terminate(w.launch())
+	w.SetDesired("web", 5)
+	want := awssim.Group{Name: "web", Tags: map[string]string{"dnsd:name": "web.example.com"}, Desired: 5, Instances: []awssim.Instance{in}}
+	got, _ := w.Group("web")
+	equal(t, got, want)
+
+	clear(got.Tags)
+	clear(got.Instances[0].Tags)
+	w.MarkGroupDeleting("web")
+	want.Deleting, want.Desired = true, 0
+	equal(t, w.Groups(), []awssim.Group{want})
+	w.Terminate(in.ID)
+	equal(t, w.Groups(), nil)
+}
