@@ -1,0 +1,323 @@
+package plan
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dnsd/internal/model"
+	"dnsd/internal/rules"
+)
+
+// Parked names point at addresses that are reserved and never routed.
+const (
+	parkIPv4 = "192.0.2.1"
+	parkIPv6 = "100::1"
+	parkTTL  = 10
+)
+
+func defaultPark(t model.RecordType) string {
+	if t == model.AAAA {
+		return parkIPv6
+	}
+	return parkIPv4
+}
+
+// claim is a group's interest in one value of one name.
+type claim struct {
+	standing
+	group  *group
+	rule   *rule
+	member *model.Member // nil for a claim that stands without a member
+	kind   model.RecordType
+	value  string // empty if the member has no such address
+	own    bool
+	// tentative is set when the claim rests on a number that is not stored yet.
+	tentative bool
+}
+
+// unnamed is a member for which a template gives no name.
+type unnamed struct {
+	member   *model.Member
+	template *template
+	reason   string
+}
+
+// claimant works out the claims of one group.
+type claimant struct {
+	*group
+	zones    []model.Zone
+	emit     func(Key, claim)
+	unnamed  []unnamed
+	problems []model.Problem
+}
+
+func (p *Planner) withdrawClaims(g *group) {
+	for _, key := range g.keys {
+		e := p.entries[key]
+		e.claims = slices.DeleteFunc(e.claims, func(c claim) bool { return c.group == g })
+		p.touch(key)
+	}
+	g.keys, g.sharedKeys = g.keys[:0], nil
+}
+
+func (p *Planner) fileClaims(g *group) {
+	c := claimant{group: g, zones: p.opts.Zones, emit: func(key Key, c claim) {
+		e := p.entry(key)
+		if len(e.claims) == 0 || e.claims[len(e.claims)-1].group != g {
+			g.keys = append(g.keys, key)
+			if !c.own {
+				g.sharedKeys = append(g.sharedKeys, key)
+			}
+			p.touch(key)
+		}
+		e.claims = append(e.claims, c)
+	}}
+	for _, r := range g.rules {
+		c.standingClaims(r)
+		addressless, addressed := false, false
+		for i := range g.Members {
+			if m := &g.Members[i]; m.State != model.Departed {
+				hasAddress := c.memberClaims(r, m)
+				addressed = addressed || hasAddress
+				addressless = addressless || !hasAddress && sharedStanding(m, false).rank != rankOut
+			}
+		}
+		if addressless && !addressed && len(r.templates) > 0 {
+			c.problems = append(c.problems, model.Problem{
+				Kind: model.ProblemAddress, Group: g.Name, Tag: r.Source.Key, Value: r.Source.Value,
+				Detail: "members are in service but have " + lacking(r.Address.In(r.templates[0].zone)),
+				Remedy: "Give them one, or choose another with the rule's address tag, such as dnsd:address=private",
+			})
+		}
+	}
+	g.unnamed, g.memberProblems = c.unnamed, c.problems
+}
+
+func (c *claimant) file(key Key, cl claim) {
+	cl.group = c.group
+	switch {
+	case c.config.Paused:
+		cl.standing = out("the group is paused")
+	case c.Deleting:
+		cl.standing = out("the group is being deleted")
+	}
+	c.emit(key, cl)
+}
+
+// report keeps the first problem of a rule: its members would all repeat it.
+func (c *claimant) report(r *rule, err error) {
+	if !slices.ContainsFunc(c.problems, func(p model.Problem) bool { return p.Tag == r.Source.Key }) {
+		c.problems = append(c.problems, rules.TagProblem(c.Name, r.Source, err))
+	}
+}
+
+// standingClaims files the claims that keep a name parked while it has no member.
+func (c *claimant) standingClaims(r *rule) {
+	for _, t := range r.templates {
+		switch {
+		case !t.Standing():
+		case t.Numbered():
+			for _, slot := range c.numbering.vacant {
+				c.park(r, t, slot, slot < c.numbering.expected)
+			}
+		default:
+			c.park(r, t, -1, c.Desired > 0)
+		}
+	}
+}
+
+func (c *claimant) park(r *rule, t *template, slot int, expected bool) {
+	name, zone, err := t.place(r, rules.Values{Slot: slot})
+	if err != nil {
+		c.report(r, err)
+		return
+	}
+	for _, kind := range kinds(r.Address.In(zone)) {
+		cl := claim{rule: r, kind: kind, value: defaultPark(kind), own: t.Own()}
+		if !r.Empty.At.IsValid() && (r.Empty.Park || expected && !r.Empty.Delete) {
+			cl.rank = rankParkDefault
+		}
+		c.file(Key{zone.ID, name}, cl)
+	}
+	if at := r.Empty.At; at.IsValid() {
+		c.file(Key{zone.ID, name}, claim{standing: standing{rank: rankParkChosen}, rule: r, kind: kindOf(at), value: at.String(), own: t.Own()})
+	}
+}
+
+// memberClaims files a member's claims under one rule, and reports whether it
+// has an address that the rule can publish.
+func (c *claimant) memberClaims(r *rule, m *model.Member) (hasAddress bool) {
+	slot, tentative := c.numbering.of(m)
+	for _, t := range r.templates {
+		hasAddress = hasAddress || firstAddress(m, r.Address.In(t.zone)).IsValid()
+		name, zone, ok := c.name(r, t, rules.Values{Member: m, Slot: slot})
+		if !ok {
+			continue
+		}
+		base := claim{standing: sharedStanding(m, false), rule: r, member: m, own: t.Own(), tentative: tentative && t.Numbered()}
+		if base.own {
+			base.standing = ownStanding(m)
+		}
+		address := r.Address.In(zone)
+		if base.rank != rankOut && !firstAddress(m, address).IsValid() {
+			base.standing = out(lacking(address))
+		}
+		for _, kind := range kinds(address) {
+			cl := base
+			if cl.kind = kind; addressOf(m, address, kind).IsValid() {
+				cl.value = addressOf(m, address, kind).String()
+			}
+			c.file(Key{zone.ID, name}, cl)
+		}
+		if base.rank == rankOut && t.Numbered() && t.Standing() {
+			c.park(r, t, slot, c.numbering.expected > 0)
+		}
+		if t == r.target {
+			c.pointerClaims(base, name, zone)
+		}
+	}
+	return hasAddress
+}
+
+// name fills in a template for a member, and notes why if it cannot.
+func (c *claimant) name(r *rule, t *template, v rules.Values) (string, model.Zone, bool) {
+	name, zone, err := t.place(r, v)
+	if err == nil {
+		return name, zone, true
+	}
+	reason := err.Error()
+	if own := ownStanding(v.Member); own.rank == rankOut {
+		reason = own.reason
+	} else if errors.Is(err, rules.LackAddress) {
+		reason = lacking(r.Address.In(t.zone))
+	} else if !errors.As(err, new(rules.Lack)) {
+		c.report(r, err)
+	}
+	c.unnamed = append(c.unnamed, unnamed{v.Member, t, reason})
+	return "", zone, false
+}
+
+// place returns the name that a template gives, and its zone.
+func (t *template) place(r *rule, v rules.Values) (string, model.Zone, error) {
+	fill := func(zone model.Zone) (string, error) {
+		v.Address = firstAddress(v.Member, r.Address.In(zone))
+		return t.Name(v)
+	}
+	name, err := fill(t.zone)
+	if err != nil || t.deeper == nil {
+		return name, t.zone, err
+	}
+	zone, err := t.deeper.For(name)
+	if err != nil {
+		return "", zone, err
+	}
+	// The zone decides the address, and so what {ip} shows.
+	name, err = fill(zone)
+	return name, zone, err
+}
+
+// pointerClaims files the SRV and PTR claims that point at a member's own name.
+func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
+	r, m := target.rule, target.member
+	for _, s := range r.services {
+		if serviceName, serviceZone, ok := c.name(r, s.template, rules.Values{Member: m}); ok {
+			cl := target
+			cl.own, cl.kind, cl.value = false, model.SRV, "0 0 "+strconv.Itoa(int(s.port))+" "+name+"."
+			if cl.rank != rankOut {
+				cl.standing = sharedStanding(m, true)
+			}
+			c.file(Key{serviceZone.ID, serviceName}, cl)
+		}
+	}
+	if !r.PTR {
+		return
+	}
+	var failure error
+	placed := false
+	for _, kind := range kinds(r.Address.In(zone)) {
+		if address := addressOf(m, r.Address.In(zone), kind); address.IsValid() {
+			reverse := reverseName(address)
+			reverseZone, err := c.reverseZone(r, reverse, zone)
+			if err != nil {
+				failure = fmt.Errorf("no reverse record for %s: %w", address, err)
+				continue
+			}
+			cl := target
+			cl.kind, cl.value, placed = model.PTR, name+".", true
+			c.file(Key{reverseZone.ID, reverse}, cl)
+		}
+	}
+	if !placed && failure != nil {
+		c.report(r, failure)
+	}
+}
+
+// reverseZone prefers a zone that is as private as the name pointed at, and
+// never makes a private name public unless the rule chose its address.
+func (c *claimant) reverseZone(r *rule, reverse string, target model.Zone) (model.Zone, error) {
+	zone, err := rules.ZoneChoice{Private: target.Private, Public: !target.Private}.Among(c.zones).For(reverse)
+	if err != nil && (!target.Private || r.Address != rules.Address{}) {
+		return rules.Zones(c.zones).For(reverse)
+	}
+	return zone, err
+}
+
+func reverseName(address netip.Addr) string {
+	labels, domain := strings.Split(address.String(), "."), ".in-addr.arpa"
+	if address.Is6() {
+		labels, domain = strings.Split(strings.ReplaceAll(address.StringExpanded(), ":", ""), ""), ".ip6.arpa"
+	}
+	slices.Reverse(labels)
+	return strings.Join(labels, ".") + domain
+}
+
+var addressTypes = []model.RecordType{model.A, model.AAAA}
+
+func kinds(a rules.Address) []model.RecordType {
+	switch {
+	case !a.IPv6:
+		return addressTypes[:1]
+	case a.Private || a.Public:
+		return addressTypes
+	}
+	return addressTypes[1:]
+}
+
+func kindOf(address netip.Addr) model.RecordType {
+	if address.Is6() {
+		return model.AAAA
+	}
+	return model.A
+}
+
+func addressOf(m *model.Member, a rules.Address, kind model.RecordType) netip.Addr {
+	switch {
+	case m == nil || m.Instance == nil:
+	case kind == model.AAAA && a.IPv6:
+		return m.Instance.IPv6
+	case kind == model.A && a.Private:
+		return m.Instance.Private
+	case kind == model.A && a.Public:
+		return m.Instance.Public
+	}
+	return netip.Addr{}
+}
+
+func firstAddress(m *model.Member, a rules.Address) netip.Addr {
+	return cmp.Or(addressOf(m, a, model.A), addressOf(m, a, model.AAAA))
+}
+
+func lacking(a rules.Address) string {
+	switch {
+	case a.Private:
+		return "no private address"
+	case a.Public:
+		return "no public address"
+	}
+	return "no IPv6 address"
+}

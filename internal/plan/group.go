@@ -1,0 +1,185 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"dnsd/internal/model"
+	"dnsd/internal/rules"
+)
+
+// group is a group with its rules bound to the zones.
+type group struct {
+	model.Group
+	config rules.Config
+	hashes map[string]string // by zone id
+	ours   bool
+	rules  []*rule
+	// mistyped is set when a mistake in the tags may be hiding a name.
+	mistyped bool
+	problems []model.Problem
+	// families are the slot records that the group's {n} templates would use.
+	families  []Key
+	numbering numbering
+
+	// What filing the group's claims found.
+	keys           []Key
+	sharedKeys     []Key
+	unnamed        []unnamed
+	memberProblems []model.Problem
+
+	// Indexes of the members, built when first needed.
+	byAddress map[string]addressUse
+	byHolder  map[string]*model.Member
+}
+
+type rule struct {
+	*rules.Rule
+	templates []*template
+	target    *template // what SRV and PTR records point at; nil if that is unusable
+	services  []service
+}
+
+type service struct {
+	*template
+	port uint16
+}
+
+type template struct {
+	rules.Template
+	zone model.Zone
+	// deeper lists the candidates when the zone depends on a filled-in value.
+	deeper rules.Zones
+}
+
+// addressUse says whose an address is, or was.
+type addressUse struct {
+	member *model.Member
+	former bool
+}
+
+func (g *group) set(state model.Group, config rules.Config, opts Options) {
+	g.Group, g.config, g.ours = state, config, config.Owner == opts.Owner.Name
+	g.rules, g.families, g.byAddress, g.byHolder = nil, nil, nil, nil
+	g.mistyped, g.problems = config.Held, slices.Clone(config.Problems)
+	if !g.ours || opts.Purge {
+		return
+	}
+	if config.Paused {
+		g.problems = append(g.problems, model.Problem{
+			Kind: model.ProblemPaused, Group: g.Name, Tag: "dnsd:pause", Value: "true",
+			Detail: "the group is paused, so its records do not follow its members", Remedy: "Remove the tag to resume",
+		})
+	}
+	for i := range config.Rules {
+		g.rules = append(g.rules, g.bindRule(&config.Rules[i], opts))
+	}
+}
+
+func (g *group) bindRule(source *rules.Rule, opts Options) *rule {
+	r := &rule{Rule: source}
+	zones := r.Zone.Among(opts.Zones)
+	bind := func(t rules.Template) *template {
+		bound, err := bindTemplate(t.Bind(g.Name, opts.Owner.Region), zones)
+		if err != nil {
+			g.mistyped = true
+			g.problems = append(g.problems, rules.TagProblem(g.Name, r.Source, err))
+		}
+		return bound
+	}
+	target, _ := r.Target()
+	for i, t := range r.Templates {
+		bound := bind(t)
+		if bound == nil {
+			continue
+		}
+		r.templates = append(r.templates, bound)
+		if i == target {
+			r.target = bound
+		}
+		if bound.Numbered() {
+			g.families = append(g.families, Key{bound.zone.ID, opts.Owner.tableName(bound.zone, bound.String())})
+		}
+	}
+	for _, s := range r.Services {
+		if bound := bind(s.Name); bound != nil {
+			r.services = append(r.services, service{bound, s.Port})
+		}
+	}
+	return r
+}
+
+func bindTemplate(t rules.Template, zones rules.Zones) (*template, error) {
+	domain, err := t.Domain()
+	if err != nil {
+		return nil, err
+	}
+	bound := &template{Template: t}
+	if !t.Standing() || t.Numbered() {
+		// A placeholder can stand where a zone's own name has a label.
+		depth := strings.Count(t.String(), ".")
+		i := slices.IndexFunc(zones, func(z model.Zone) bool {
+			return z.Name != domain && rules.Within(z.Name, domain) && strings.Count(z.Name, ".") < depth
+		})
+		if i >= 0 {
+			bound.zone, bound.deeper = zones[i], zones
+		}
+	}
+	zone, err := zones.For(domain)
+	if err == nil {
+		bound.zone = zone
+	} else if bound.deeper == nil {
+		return nil, err
+	}
+	return bound, nil
+}
+
+// held reports whether records that no rule accounts for must stay.
+func (g *group) held() bool { return g.mistyped || !g.ours || g.numbering.unknown }
+
+func (g *group) member(id string) *model.Member {
+	i, ok := slices.BinarySearchFunc(g.Members, id, func(m model.Member, id string) int { return strings.Compare(m.ID, id) })
+	if !ok {
+		return nil
+	}
+	return &g.Members[i]
+}
+
+// userOf returns the member that has an address or, failing that, had it.
+func (g *group) userOf(address string) addressUse {
+	if g.byAddress == nil {
+		g.byAddress = make(map[string]addressUse, 2*len(g.Members))
+		note := func(address string, use addressUse) {
+			if !g.byAddress[address].current() {
+				g.byAddress[address] = use
+			}
+		}
+		for i := range g.Members {
+			m := &g.Members[i]
+			if m.Instance == nil {
+				continue
+			}
+			for _, a := range m.Instance.Former {
+				note(a.String(), addressUse{m, true})
+			}
+			for _, a := range m.Instance.Addresses() {
+				note(a.String(), addressUse{m, false})
+			}
+		}
+	}
+	return g.byAddress[address]
+}
+
+// current reports whether a member that is still in the group has the address.
+func (u addressUse) current() bool { return u.member != nil && !u.former && !u.member.Left() }
+
+// holder returns the member that a hash in a slot record stands for.
+func (g *group) holder(hash string) *model.Member {
+	if g.byHolder == nil {
+		g.byHolder = make(map[string]*model.Member, len(g.Members))
+		for i := range g.Members {
+			g.byHolder[holderHash(g.Members[i].ID)] = &g.Members[i]
+		}
+	}
+	return g.byHolder[hash]
+}

@@ -1,0 +1,94 @@
+package plan
+
+import (
+	"fmt"
+	"slices"
+
+	"dnsd/internal/model"
+)
+
+// establishOwnership finds the sets that are the owner's to change, adopting
+// where it may, and reports whether anything can be done with the name.
+func (d *decision) establishOwnership() bool {
+	named := slices.Contains(d.p.opts.Adopt, d.key.Name)
+	if named && d.marker == nil && d.anyGroup(func(g *group) bool { return g.Partial }) && len(d.sets) > 0 {
+		// Whether the record is right cannot be told until every member is known.
+		return false
+	}
+	if d.marker == nil && len(d.markerSets) > 0 && !d.takeOver(named) {
+		return false
+	}
+	for _, t := range managedTypes {
+		set := model.FindSet(d.sets, t)
+		exists := set.Type == t
+		if exists && !set.Routed && d.prior != nil && slices.Contains(d.prior.types, t) {
+			d.owned = append(d.owned, set)
+			continue
+		}
+		switch asked := d.anyClaim(func(c *claim) bool { return c.kind == t && d.wins(c) }); {
+		case exists && !set.Routed && d.mayAdopt(set, named):
+			d.owned, d.adopted = append(d.owned, set), true
+		case !asked:
+		case model.FindSet(d.sets, model.CNAME).Type != "":
+			d.block(t, "a CNAME has the name", "Delete the CNAME or choose another name")
+		case set.Routed:
+			d.block(t, fmt.Sprintf("an alias or a routing policy has the name's %s record", t), "Give dnsd a name of its own and point the alias at that")
+		case exists:
+			d.block(t, fmt.Sprintf("an %s record that dnsd did not make has the name", t),
+				"Delete that record, or let dnsd take it with --adopt "+d.key.Name)
+		}
+	}
+	// Records that are already the owner's go on following the fleet.
+	return d.conflict == "" || d.marker != nil
+}
+
+// takeOver deals with a marker that is not the owner's.
+func (d *decision) takeOver(named bool) bool {
+	other := parseMarker(d.markerSets)
+	switch {
+	case other != nil && other.version == formatVersion && named && d.p.opts.TakeOver && !d.key.IsTable():
+		d.prior, d.adopted = other, true
+		return true
+	case !d.key.IsTable() && !d.anyClaim(d.wins):
+	case other == nil:
+		d.reportConflict("a record that is not a marker stands at "+d.key.MarkerName(), "Delete that record")
+	case other.version > formatVersion:
+		d.reportConflict("a newer version of dnsd manages the name", "Upgrade this dnsd")
+	default:
+		d.reportConflict("another dnsd owner (another account, region or --owner) has the name",
+			"Choose another name, or take it with dnsd sync --adopt "+d.key.Name)
+	}
+	return false
+}
+
+// mayAdopt reports whether an unmarked plain set can become the owner's.
+func (d *decision) mayAdopt(set model.RecordSet, named bool) bool {
+	if named {
+		return d.anyClaim(func(c *claim) bool { return c.kind == set.Type && !c.group.config.Paused && !c.group.Deleting })
+	}
+	claimed := d.claimedValues(set.Type)
+	if len(claimed) == 0 {
+		return false
+	}
+	serving := d.best[family(set.Type)] >= rankLastResort
+	return !slices.ContainsFunc(set.Values, func(value string) bool {
+		value = canonical(set.Type, value)
+		// A claim's value covers a parked record, and one that points at a member.
+		if d.anyClaim(func(c *claim) bool { return c.value == value && (serving || d.wins(c)) }) {
+			return false
+		}
+		return !serving || !d.anyGroup(func(g *group) bool { return g.userOf(value).current() })
+	})
+}
+
+func (d *decision) block(t model.RecordType, detail, remedy string) {
+	d.blocked = append(d.blocked, t)
+	d.reportConflict(detail, remedy)
+}
+
+func (d *decision) reportConflict(detail, remedy string) {
+	if d.conflict == "" {
+		d.conflict = detail
+		d.problem(model.ProblemConflict, detail, remedy)
+	}
+}

@@ -1,0 +1,348 @@
+// Package plan decides what DNS should hold: the fleet, its rules and the zones
+// go in, and edits and problems come out. It has no clock and does no I/O.
+//
+// Each member makes a claim on each name that its group's templates give it. A
+// name's best claims are its wanted values. A published value that is not
+// wanted is removed if the fleet explains it: it is the address of a member
+// that left, say. Otherwise it is a doubt, and stays until the caller has
+// looked at the fleet again and confirms it.
+//
+// A Planner remembers its inputs, so that it only decides the names that a new
+// input touches.
+package plan
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"dnsd/internal/model"
+	"dnsd/internal/rules"
+)
+
+// managedTypes are the record types that a marker can own, in order.
+var managedTypes = [...]model.RecordType{model.A, model.AAAA, model.PTR, model.SRV}
+
+// Options are the settings of a Planner.
+type Options struct {
+	Owner Owner
+	Zones []model.Zone
+	// Adopt names unmarked records that may be taken, whatever they hold.
+	Adopt []string
+	// TakeOver extends Adopt to names that another owner has marked.
+	TakeOver  bool
+	Meltwater bool
+	// Purge plans the removal of all of the owner's records.
+	Purge bool
+}
+
+// Planner holds the fleet and the zones as last seen. It is not safe for
+// concurrent use.
+type Planner struct {
+	opts    Options
+	zones   map[string]*zone
+	groups  map[string]*group
+	entries map[Key]*entry
+
+	dirtyGroups map[*group]struct{}
+	dirty       map[Key]struct{}
+	// tables are the slot records that exist or are wanted.
+	tables   map[Key]struct{}
+	renumber bool
+	problems map[Key][]model.Problem
+	managed  int
+	now      time.Time
+}
+
+type zone struct {
+	model.Zone
+	owner  string // the owner's hash in this zone
+	loaded bool
+	groups map[string]*group           // by hash
+	marked map[string]map[Key]struct{} // the keys whose markers list a group's hash
+}
+
+// entry is what is known and what is asked of one name.
+type entry struct {
+	sets       []model.RecordSet // at the name, in order of type
+	markerSets []model.RecordSet // at the marker's name
+	// marker is the owner's marker. It outlives markerSets when someone deletes
+	// the marker and nothing else, because the records are then still the owner's.
+	marker *marker
+	// edited is set when the records have changed since the marker was last seen.
+	edited      bool
+	undeletable bool
+	claims      []claim
+	confirmed   map[string]bool // doubts that a second look has settled
+}
+
+// New returns a Planner that knows no group and no record.
+func New(opts Options) *Planner {
+	p := &Planner{
+		opts: opts, zones: map[string]*zone{}, groups: map[string]*group{}, entries: map[Key]*entry{},
+		dirtyGroups: map[*group]struct{}{}, dirty: map[Key]struct{}{}, tables: map[Key]struct{}{},
+		problems: map[Key][]model.Problem{},
+	}
+	for _, z := range opts.Zones {
+		p.zones[z.ID] = &zone{Zone: z, owner: opts.Owner.hash(z.ID), groups: map[string]*group{}, marked: map[string]map[Key]struct{}{}}
+	}
+	return p
+}
+
+// SetGroup records a group as it is now. The Planner keeps the value.
+func (p *Planner) SetGroup(state model.Group, config rules.Config) {
+	g := p.groups[state.Name]
+	if g == nil {
+		g = &group{hashes: map[string]string{}}
+		p.groups[state.Name] = g
+		for id, z := range p.zones {
+			g.hashes[id] = p.opts.Owner.groupHash(id, state.Name)
+			z.groups[g.hashes[id]] = g
+		}
+	}
+	p.renumber = p.renumber || len(g.families) > 0
+	g.set(state, config, p.opts)
+	p.renumber = p.renumber || len(g.families) > 0
+	p.dirtyGroups[g] = struct{}{}
+	p.touchMarked(g)
+}
+
+// DropGroup forgets a group that no longer exists.
+func (p *Planner) DropGroup(name string) {
+	g := p.groups[name]
+	if g == nil {
+		return
+	}
+	p.withdrawClaims(g)
+	p.touchMarked(g)
+	p.renumber = p.renumber || len(g.families) > 0
+	for id, z := range p.zones {
+		delete(z.groups, g.hashes[id])
+	}
+	delete(p.groups, name)
+	delete(p.dirtyGroups, g)
+}
+
+// Marks reports whether any of the owner's markers lists the group.
+func (p *Planner) Marks(group string) bool {
+	for id, z := range p.zones {
+		if len(z.marked) > 0 && len(z.marked[p.opts.Owner.groupHash(id, group)]) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (p *Planner) touchMarked(g *group) {
+	for id, z := range p.zones {
+		for key := range z.marked[g.hashes[id]] {
+			p.touch(key)
+		}
+	}
+}
+
+func (p *Planner) touch(key Key) {
+	if key.IsTable() {
+		p.tables[key] = struct{}{}
+		p.renumber = true
+	} else {
+		p.dirty[key] = struct{}{}
+	}
+}
+
+func (p *Planner) entry(key Key) *entry {
+	e := p.entries[key]
+	if e == nil {
+		e = &entry{}
+		p.entries[key] = e
+	}
+	return e
+}
+
+// Loaded says that a zone has been read whole. Until then nothing is planned in it.
+func (p *Planner) Loaded(zoneID string) {
+	p.zones[zoneID].loaded = true
+	p.renumber = true
+	for key := range p.entries {
+		if key.Zone == zoneID {
+			p.touch(key)
+		}
+	}
+}
+
+// Observe records all the sets that a read found at one record name, and
+// reports whether they are news.
+func (p *Planner) Observe(zoneID, record string, sets []model.RecordSet) (changed bool) {
+	key, isMarker := KeyOf(zoneID, record)
+	sets = slices.DeleteFunc(slices.Clone(sets), func(s model.RecordSet) bool {
+		return s.Type != model.CNAME && (isMarker && s.Type != model.TXT || !isMarker && !slices.Contains(managedTypes[:], s.Type))
+	})
+	if len(sets) == 0 && p.entries[key] == nil {
+		return false
+	}
+	sortSets(sets)
+	e := p.entry(key)
+	if isMarker {
+		changed = !model.EqualSets(e.markerSets, sets)
+		e.markerSets = sets
+		if onlyMarkerDeleted := len(sets) == 0 && len(e.sets) > 0 && !e.edited; changed && !onlyMarkerDeleted {
+			p.readMarker(key, e)
+		}
+		e.edited = false
+	} else {
+		changed = !model.EqualSets(e.sets, sets)
+		e.sets = sets
+		e.edited = e.edited || changed
+		if changed && len(e.markerSets) == 0 {
+			p.readMarker(key, e)
+		}
+	}
+	if changed {
+		p.touch(key)
+	}
+	return changed
+}
+
+func sortSets(sets []model.RecordSet) {
+	slices.SortStableFunc(sets, func(a, b model.RecordSet) int { return strings.Compare(string(a.Type), string(b.Type)) })
+}
+
+// Apply records that Route 53 has accepted an edit.
+func (p *Planner) Apply(edit *Edit) {
+	e := p.entry(edit.Key)
+	// Earlier edits and reports may still refer to the old lists.
+	e.sets, e.markerSets = slices.Clone(e.sets), slices.Clone(e.markerSets)
+	for _, c := range edit.Changes {
+		sets := &e.sets
+		if c.Set.Type == model.TXT {
+			sets = &e.markerSets
+		}
+		*sets = slices.DeleteFunc(*sets, func(s model.RecordSet) bool { return s.Type == c.Set.Type })
+		if !c.Delete {
+			*sets = append(*sets, c.Set)
+		}
+	}
+	sortSets(e.sets)
+	e.edited = false
+	p.readMarker(edit.Key, e)
+	p.touch(edit.Key)
+}
+
+// readMarker brings an entry's marker, and the indexes of markers, into line
+// with the sets at the marker's name.
+func (p *Planner) readMarker(key Key, e *entry) {
+	z := p.zones[key.Zone]
+	if e.marker != nil {
+		p.countManaged(key, -1)
+		for _, h := range e.marker.groups {
+			if delete(z.marked[h], key); len(z.marked[h]) == 0 {
+				delete(z.marked, h)
+			}
+		}
+	}
+	if e.marker = parseMarker(e.markerSets); e.marker == nil || e.marker.owner != z.owner {
+		e.marker = nil
+		return
+	}
+	p.countManaged(key, 1)
+	for _, h := range e.marker.groups {
+		if z.marked[h] == nil {
+			z.marked[h] = map[Key]struct{}{}
+		}
+		z.marked[h][key] = struct{}{}
+	}
+}
+
+func (p *Planner) countManaged(key Key, n int) {
+	if !key.IsTable() {
+		p.managed += n
+	}
+}
+
+// Managed returns how many names carry the owner's marker.
+func (p *Planner) Managed() int { return p.managed }
+
+// Confirm settles a doubt: a second look at the fleet did not explain it either.
+func (p *Planner) Confirm(key Key, doubt string) {
+	e := p.entry(key)
+	if e.confirmed == nil {
+		e.confirmed = map[string]bool{}
+	}
+	e.confirmed[doubt] = true
+	p.touch(key)
+}
+
+// SetUndeletable says whether Route 53 keeps refusing to delete a name's
+// address records. While it does, they are parked instead.
+func (p *Planner) SetUndeletable(key Key, undeletable bool) {
+	p.entry(key).undeletable = undeletable
+	p.touch(key)
+}
+
+// Update decides every name that the inputs since the last call have touched.
+// Each outcome replaces the earlier one for its key.
+func (p *Planner) Update(now time.Time) []Outcome {
+	p.now = now
+	var outcomes []Outcome
+	if p.renumber {
+		outcomes = p.assignSlots()
+		p.renumber = false
+	}
+	for g := range p.dirtyGroups {
+		p.withdrawClaims(g)
+		p.fileClaims(g)
+	}
+	outcomes = slices.Grow(outcomes, len(p.dirty))
+	for key := range p.dirty {
+		if e := p.entries[key]; e != nil && p.zones[key.Zone].loaded {
+			outcomes = append(outcomes, p.conclude(p.decide(key, e)))
+		}
+	}
+	// Fresh maps, as a cleared one costs as much to walk as it ever held.
+	if len(p.dirty)+len(p.dirtyGroups) > 0 {
+		p.dirty, p.dirtyGroups = map[Key]struct{}{}, map[*group]struct{}{}
+	}
+	return outcomes
+}
+
+// conclude keeps what must be remembered of a decision, and returns the rest.
+func (p *Planner) conclude(d *decision) Outcome {
+	e := d.entry
+	if len(d.problems) > 0 {
+		p.problems[d.key] = d.problems
+	} else {
+		delete(p.problems, d.key)
+	}
+	maps.DeleteFunc(e.confirmed, func(doubt string, _ bool) bool { return !slices.Contains(d.dismissed, doubt) })
+	if len(e.sets) == 0 && len(e.markerSets) == 0 && len(e.claims) == 0 {
+		delete(p.entries, d.key)
+	}
+	outcome := Outcome{Key: d.key, Edit: d.edit, Doubts: d.doubts}
+	if d.edit != nil || len(d.doubts) > 0 {
+		outcome.Basis = d.basis()
+	}
+	return outcome
+}
+
+// Problems returns the problems of all groups and names, in no order.
+func (p *Planner) Problems() []model.Problem {
+	var problems []model.Problem
+	for _, g := range p.groups {
+		switch {
+		case p.opts.Purge:
+		case g.ours:
+			problems = append(append(problems, g.problems...), g.memberProblems...)
+		case p.Marks(g.Name):
+			problems = append(problems, model.Problem{
+				Kind: model.ProblemConflict, Group: g.Name, Tag: "dnsd:owner", Value: g.config.Owner,
+				Detail: "the group now names another owner, so its records are held",
+				Remedy: "Run dnsd sync --adopt NAME as that owner, or set the tag back to " + p.opts.Owner.Name,
+			})
+		}
+	}
+	for _, ofName := range p.problems {
+		problems = append(problems, ofName...)
+	}
+	return problems
+}

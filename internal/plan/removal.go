@@ -1,0 +1,132 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"dnsd/internal/model"
+	"dnsd/internal/rules"
+)
+
+// keeps decides the fate of a published value that no winning claim asks for.
+// It goes only if the fleet explains why, or a second look has confirmed that
+// nothing does.
+func (d *decision) keeps(t model.RecordType, value string) bool {
+	if d.adopted && d.marker == nil {
+		return false
+	}
+	if t.IsAddress() && (value == defaultPark(t) || d.prior != nil && d.prior.parked) {
+		switch {
+		case len(d.claims) > 0 && !d.anyGroup(func(g *group) bool { return g.numbering.unknown }):
+			return false
+		case d.anyGroup(func(g *group) bool { return g.config.Paused || g.held() && !g.Deleting }):
+			return d.freeze()
+		}
+		return d.doubt(value, "nothing asks for the name")
+	}
+	if g, use := d.source(t, value); g != nil {
+		return d.keepsFor(g, use, t, value)
+	}
+	switch {
+	case d.anyGroup(func(g *group) bool { return g.config.Paused }):
+		return d.freeze()
+	case d.anyClaim(func(c *claim) bool { return c.own && c.rank == rankServing && family(c.kind) == family(t) }):
+		// The name is one member's, and that member is here to say what it holds.
+		return false
+	}
+	return d.doubt(value, value+" belongs to no member")
+}
+
+// keepsFor decides the fate of a value that stands for a known member.
+func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value string) bool {
+	m := use.member
+	own := d.prior != nil && d.prior.own
+	claimed := d.anyClaim(func(c *claim) bool { return c.group == g && c.kind == t })
+	reason := ownStanding(m).reason
+	switch {
+	case g.config.Paused:
+		return d.freeze()
+	case reason != "":
+	case use.former:
+		reason = "changed address"
+	case g.Deleting:
+		reason = "its group is being deleted"
+	case !own && (claimed || m.State.Phase() == model.PhaseLeaving || m.State.Phase() == model.PhaseRefreshing):
+		reason = sharedStanding(m, t == model.SRV).reason
+	case claimed && !g.numbering.unknown:
+	case g.held():
+		return d.freeze()
+	case d.doubt(value, ""):
+		return true
+	}
+	if reason == "" {
+		reason = "no tag asks for this record"
+	}
+	d.cite(m, reason)
+	if !own {
+		d.withdrawn = append(d.withdrawn, m.ID)
+	}
+	return false
+}
+
+func (d *decision) freeze() bool {
+	d.frozen = true
+	return true
+}
+
+// doubt keeps a value unless its absence from the fleet has been confirmed.
+func (d *decision) doubt(value, cause string) (kept bool) {
+	if !d.confirmed[value] {
+		d.doubts = append(d.doubts, value)
+		return true
+	}
+	d.dismissed = append(d.dismissed, value)
+	if cause != "" {
+		d.causes = append(d.causes, cause)
+	}
+	return false
+}
+
+// cite names a member as a cause of the edit.
+func (d *decision) cite(m *model.Member, what string) {
+	d.instances = append(d.instances, m.ID)
+	d.causes = append(d.causes, m.ID+": "+what)
+}
+
+// source finds the member that a published value stands for, among the groups
+// behind the name. A member that is still there wins over one that left.
+func (d *decision) source(t model.RecordType, value string) (*group, addressUse) {
+	addresses := []string{value}
+	if !t.IsAddress() {
+		if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.value == value }); i >= 0 {
+			return d.claims[i].group, addressUse{member: d.claims[i].member}
+		}
+		addresses = d.p.addressesOf(strings.TrimSuffix(value[strings.LastIndexByte(value, ' ')+1:], "."))
+	}
+	var found *group
+	var best addressUse
+	for _, address := range addresses {
+		for _, g := range d.groups {
+			if use := g.userOf(address); use.member != nil && !best.current() {
+				found, best = g, use
+			}
+		}
+	}
+	return found, best
+}
+
+// addressesOf returns the addresses published at a name, in any zone.
+func (p *Planner) addressesOf(name string) []string {
+	var addresses []string
+	for _, z := range p.opts.Zones {
+		if !rules.Within(name, z.Name) {
+			continue
+		}
+		if e := p.entries[Key{z.ID, name}]; e != nil {
+			for _, t := range addressTypes {
+				addresses = append(addresses, model.FindSet(e.sets, t).Values...)
+			}
+		}
+	}
+	return addresses
+}

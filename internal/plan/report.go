@@ -1,0 +1,197 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"dnsd/internal/model"
+)
+
+// NameState sums up a name.
+type NameState string
+
+// The states of a name.
+const (
+	StateOK       NameState = "ok"       // published as wanted
+	StatePending  NameState = "pending"  // a write is due
+	StateConflict NameState = "conflict" // someone else's record is in the way
+	StateHeld     NameState = "held"     // some values stay for a held or paused group
+	StateUnknown  NameState = "unknown"  // its zone has not been read
+)
+
+// Report is everything that the Planner knows, for people. Nothing in it is
+// modified later.
+type Report struct {
+	Names  []NameReport  `json:"names"`
+	Groups []GroupReport `json:"groups"`
+}
+
+// NameReport sets what a name should hold beside what it does.
+type NameReport struct {
+	Name         string            `json:"name"`
+	Zone         string            `json:"zone"`
+	State        NameState         `json:"state"`
+	Shared       bool              `json:"shared"`
+	Wanted       []model.RecordSet `json:"wanted"`
+	Actual       []model.RecordSet `json:"actual"`
+	WantedParked bool              `json:"wanted_parked"`
+	ActualParked bool              `json:"actual_parked"`
+	// Reason is the cause of the write that is due, or the conflict.
+	Reason  string    `json:"reason,omitempty"`
+	Groups  []string  `json:"groups"`
+	Sources []Source  `json:"sources"`
+	LeftOut []LeftOut `json:"left_out"`
+}
+
+// Source is a tag that asks for a name.
+type Source struct {
+	Group string `json:"group"`
+	Tag   string `json:"tag"`
+	Value string `json:"value"`
+}
+
+// LeftOut says why a member is not in a name. Name is a template if it gives
+// the member no name.
+type LeftOut struct {
+	Instance string `json:"instance"`
+	Name     string `json:"name"`
+	Reason   string `json:"reason"`
+}
+
+// GroupReport is a group that the owner manages or holds records for.
+type GroupReport struct {
+	Name     string         `json:"name"`
+	Desired  int            `json:"desired"`
+	Paused   bool           `json:"paused"`
+	Held     bool           `json:"held"`
+	Deleting bool           `json:"deleting"`
+	Members  []MemberReport `json:"members"`
+}
+
+// MemberReport is a member with the names that it should have.
+type MemberReport struct {
+	ID        string          `json:"id"`
+	State     model.Lifecycle `json:"state"`
+	Healthy   bool            `json:"healthy"`
+	Addresses []string        `json:"addresses"`
+	// Slot is nil until the member's number is stored.
+	Slot    *int      `json:"slot"`
+	Names   []string  `json:"names"`
+	LeftOut []LeftOut `json:"left_out"`
+}
+
+// Report describes all names and groups as of the last Update.
+func (p *Planner) Report() Report {
+	report := Report{Names: []NameReport{}, Groups: []GroupReport{}}
+	members := map[*model.Member]*MemberReport{}
+	for _, name := range slices.Sorted(maps.Keys(p.groups)) {
+		if g := p.groups[name]; g.ours && g.config.Tagged || p.Marks(name) {
+			report.Groups = append(report.Groups, g.report(members))
+		}
+	}
+	var keys []Key
+	for key, e := range p.entries {
+		if !key.IsTable() && (len(e.claims) > 0 || e.marker != nil) {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(strings.Compare(a.Name, b.Name), a.Compare(b)) })
+	for _, key := range keys {
+		report.Names = append(report.Names, p.decide(key, p.entries[key]).report(members))
+	}
+	return report
+}
+
+// report also files each member's entry, for the names to be added to.
+func (g *group) report(members map[*model.Member]*MemberReport) GroupReport {
+	report := GroupReport{
+		Name: g.Name, Desired: g.Desired, Paused: g.config.Paused, Held: g.held(), Deleting: g.Deleting,
+		Members: make([]MemberReport, 0, len(g.Members)),
+	}
+	for i := range g.Members {
+		m := &g.Members[i]
+		if m.State == model.Departed {
+			continue
+		}
+		member := MemberReport{ID: m.ID, State: m.State, Healthy: m.Healthy, Addresses: []string{}, Names: []string{}, LeftOut: []LeftOut{}}
+		if m.Instance != nil {
+			for _, address := range m.Instance.Addresses() {
+				member.Addresses = append(member.Addresses, address.String())
+			}
+		}
+		if slot, tentative := g.numbering.of(m); slot >= 0 && !tentative {
+			member.Slot = &slot
+		}
+		report.Members = append(report.Members, member)
+		members[m] = &report.Members[len(report.Members)-1]
+	}
+	for _, u := range g.unnamed {
+		members[u.member].LeftOut = append(members[u.member].LeftOut, LeftOut{u.member.ID, u.template.String(), u.reason})
+	}
+	return report
+}
+
+func (d *decision) report(members map[*model.Member]*MemberReport) NameReport {
+	report := NameReport{
+		Name: d.key.Name, Zone: d.key.Zone, State: StateOK, Groups: append([]string{}, d.basis().Groups...),
+		Shared: d.anyClaim(func(c *claim) bool { return !c.own }) || len(d.claims) == 0 && !d.marker.own,
+		Wanted: append([]model.RecordSet{}, d.wanted...), Actual: append([]model.RecordSet{}, d.sets...),
+		WantedParked: d.parked, ActualParked: d.marker != nil && d.marker.parked,
+		Sources: []Source{}, LeftOut: []LeftOut{},
+	}
+	switch {
+	case !d.zone.loaded:
+		report.State = StateUnknown
+	case d.conflict != "":
+		report.State, report.Reason = StateConflict, d.conflict
+		for _, t := range managedTypes {
+			if values := d.claimedValues(t); len(values) > 0 && d.wantedValues(t) == nil {
+				report.Wanted = append(report.Wanted, model.RecordSet{Type: t, TTL: d.ttl(t), Values: values})
+			}
+		}
+	case d.edit != nil:
+		report.State, report.Reason = StatePending, d.edit.Cause
+	case len(d.doubts) > 0:
+		report.State, report.Reason = StatePending, "a value belongs to no member, and goes if a second look agrees"
+	case d.frozen:
+		report.State = StateHeld
+	}
+	reasons := map[*model.Member]string{}
+	for i := range d.claims {
+		c := &d.claims[i]
+		if source := (Source{c.group.Name, c.rule.Source.Key, c.rule.Source.Value}); !slices.Contains(report.Sources, source) {
+			report.Sources = append(report.Sources, source)
+		}
+		// A member is in the name if any one of its claims is.
+		if reason, seen := reasons[c.member]; c.member != nil && c.value != "" && (!seen || reason != "") || c.member != nil && c.rank == rankOut && !seen {
+			reasons[c.member] = d.whyLeftOut(c)
+		}
+	}
+	for m, reason := range reasons {
+		if member := members[m]; reason == "" {
+			member.Names = append(member.Names, d.key.Name)
+		} else {
+			member.LeftOut = append(member.LeftOut, LeftOut{m.ID, d.key.Name, reason})
+			report.LeftOut = append(report.LeftOut, LeftOut{m.ID, d.key.Name, reason})
+		}
+	}
+	slices.SortFunc(report.Sources, func(a, b Source) int { return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Tag, b.Tag)) })
+	slices.SortFunc(report.LeftOut, func(a, b LeftOut) int { return strings.Compare(a.Instance, b.Instance) })
+	return report
+}
+
+// whyLeftOut returns nothing for a claim whose value is wanted.
+func (d *decision) whyLeftOut(c *claim) string {
+	if _, wanted := slices.BinarySearch(d.wantedValues(c.kind), c.value); wanted {
+		return ""
+	}
+	switch {
+	case !d.wins(c):
+		return c.reason
+	case d.conflict != "":
+		return d.conflict
+	}
+	return "the record set is full"
+}

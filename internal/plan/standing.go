@@ -1,0 +1,72 @@
+package plan
+
+import (
+	"dnsd/internal/model"
+	"dnsd/internal/rules"
+)
+
+// rank orders claims: of those on one name, only the best are published.
+type rank uint8
+
+const (
+	rankOut         rank = iota // not published
+	rankParkDefault             // park at the default address
+	rankParkChosen              // park at an address from dnsd:empty
+	rankLastResort              // unhealthy or marked for interruption
+	rankServing
+)
+
+// standing is a member's rank and, below the best, the reason for it.
+type standing struct {
+	rank   rank
+	reason string
+}
+
+func out(reason string) standing { return standing{rankOut, reason} }
+
+// ownStanding judges a member for the names that are its alone.
+func ownStanding(m *model.Member) standing {
+	switch phase := m.State.Phase(); {
+	case m.Instance != nil && m.Instance.Power.Final():
+		return out("terminated")
+	case phase == model.PhaseGone:
+		return out("left the group")
+	case phase == model.PhaseWarm:
+		return out("in the warm pool")
+	case phase == model.PhaseUnknown:
+		return out("in state " + string(m.State))
+	case m.Instance == nil:
+		return out(string(rules.LackInstance))
+	case !m.Instance.Power.On():
+		return out(string(m.Instance.Power))
+	}
+	return standing{rank: rankServing}
+}
+
+// sharedStanding judges a member for the names that it shares with others.
+// A service lists launching members too, so that a cluster can form.
+func sharedStanding(m *model.Member, service bool) standing {
+	if own := ownStanding(m); own.rank == rankOut {
+		return own
+	}
+	switch phase := m.State.Phase(); {
+	case phase == model.PhaseStandby:
+		return out("in standby")
+	case phase == model.PhaseLeaving:
+		return out("leaving")
+	case phase == model.PhaseRefreshing:
+		return out("replacing its root volume")
+	case !service && (phase == model.PhaseLaunching || m.Instance.Power != model.PowerRunning):
+		return out("not yet in service")
+	case m.Interrupted:
+		return standing{rankLastResort, "marked for Spot interruption"}
+	case !m.Healthy:
+		return standing{rankLastResort, "unhealthy"}
+	}
+	return standing{rank: rankServing}
+}
+
+// mayTakeSlot reports whether a member without a number is due one.
+func mayTakeSlot(m *model.Member) bool {
+	return ownStanding(m).rank == rankServing && m.State.Phase() != model.PhaseLeaving
+}
