@@ -67,6 +67,14 @@ type Instance struct {
 	Spot     bool
 }
 
+// IsInstanceID reports whether text from outside has the form of an instance
+// id. An id goes into an EC2 filter, where a * would match every instance.
+func IsInstanceID(text string) bool {
+	const longest = 40
+	digits, prefixed := strings.CutPrefix(text, "i-")
+	return prefixed && digits != "" && len(digits) <= longest && strings.Trim(digits, "0123456789abcdefghijklmnopqrstuvwxyz") == ""
+}
+
 // Addresses returns the addresses that the instance has now.
 func (i *Instance) Addresses() []netip.Addr {
 	addresses := make([]netip.Addr, 0, 3)

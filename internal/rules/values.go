@@ -2,6 +2,7 @@ package rules
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -53,13 +54,22 @@ func parseBool(s string) (bool, error) {
 	return false, fault{"it is neither true nor false", "Write true or false"}
 }
 
-func parseTTL(s string) (int64, error) {
-	s = strings.Join(strings.Fields(s), "")
+// ParseDuration reads a duration that is not negative. A bare number is seconds.
+func ParseDuration(s string) (time.Duration, error) {
+	s = strings.Join(strings.Fields(fold(s)), "")
 	if strings.Trim(s, "0123456789") == "" {
 		s += "s"
 	}
 	d, err := time.ParseDuration(s)
-	if err != nil || d < 0 || d%time.Second != 0 || d > math.MaxInt32*time.Second {
+	if d < 0 {
+		return 0, errors.New("the duration is negative")
+	}
+	return d, err
+}
+
+func parseTTL(s string) (int64, error) {
+	d, err := ParseDuration(s)
+	if err != nil || d%time.Second != 0 || d > math.MaxInt32*time.Second {
 		return 0, fault{"it is not a TTL, so the published one stays", "Write whole seconds, such as 60, or a duration, such as 5m"}
 	}
 	return int64(d / time.Second), nil

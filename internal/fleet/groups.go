@@ -1,0 +1,86 @@
+package fleet
+
+import (
+	"context"
+	"strings"
+	"unique"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling"
+	"github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
+
+	"dnsd/internal/model"
+)
+
+// MaxGroupNames is how many groups one call may name.
+const MaxGroupNames = 50
+
+// Groups returns the named groups, or all of them, with their members in no
+// order and without addresses. It returns nothing unless every page was read.
+func (c *Client) Groups(ctx context.Context, names ...string) ([]model.Group, error) {
+	var groups []model.Group
+	err := pages(func(token *string) (*string, error) {
+		out, err := c.groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{
+			AutoScalingGroupNames: names, MaxRecords: aws.Int32(100), NextToken: token,
+		})
+		if err != nil {
+			return nil, err
+		}
+		for i := range out.AutoScalingGroups {
+			groups = append(groups, toGroup(&out.AutoScalingGroups[i]))
+		}
+		return out.NextToken, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return groups, nil
+}
+
+// WarmPool returns the members of a group's warm pool, which Groups leaves out.
+func (c *Client) WarmPool(ctx context.Context, group string) ([]model.Member, error) {
+	var members []model.Member
+	err := pages(func(token *string) (*string, error) {
+		out, err := c.warmPool(ctx, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: &group, MaxRecords: aws.Int32(50), NextToken: token})
+		if err != nil {
+			return nil, err
+		}
+		members = append(members, toMembers(out.Instances)...)
+		return out.NextToken, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return members, nil
+}
+
+func toGroup(g *types.AutoScalingGroup) model.Group {
+	group := model.Group{
+		Name:        aws.ToString(g.AutoScalingGroupName),
+		Desired:     int(aws.ToInt32(g.DesiredCapacity)),
+		Deleting:    aws.ToString(g.Status) != "",
+		HasWarmPool: g.WarmPoolConfiguration != nil,
+		Members:     toMembers(g.Instances),
+	}
+	for _, t := range g.Tags {
+		group.Tags = append(group.Tags, model.Tag{Key: aws.ToString(t.Key), Value: aws.ToString(t.Value)})
+	}
+	sortTags(group.Tags)
+	return group
+}
+
+func toMembers(instances []types.Instance) []model.Member {
+	members := make([]model.Member, len(instances))
+	for i, in := range instances {
+		members[i] = model.Member{
+			ID:      aws.ToString(in.InstanceId),
+			AZ:      intern(aws.ToString(in.AvailabilityZone)),
+			State:   intern(model.Lifecycle(in.LifecycleState)),
+			Healthy: strings.EqualFold(aws.ToString(in.HealthStatus), "healthy"),
+		}
+	}
+	return members
+}
+
+// intern shares the text that thousands of members have in common.
+func intern[S ~string](s S) S { return unique.Make(s).Value() }

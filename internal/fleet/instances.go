@@ -1,0 +1,123 @@
+package fleet
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
+
+	"dnsd/internal/model"
+)
+
+// MaxInstanceIDs is how many values EC2 allows in one call's filters.
+const MaxInstanceIDs = 200
+
+// Instances describes up to MaxInstanceIDs instances, and leaves out those that
+// EC2 does not show. It asks by filter because, asked by id, EC2 fails the whole
+// call over one instance that it does not know yet.
+func (c *Client) Instances(ctx context.Context, ids []string) (map[string]*model.Instance, error) {
+	instances := make(map[string]*model.Instance, len(ids))
+	if len(ids) == 0 {
+		return instances, nil
+	}
+	err := pages(func(token *string) (*string, error) {
+		out, err := c.instances(ctx, &ec2.DescribeInstancesInput{
+			Filters: []types.Filter{{Name: aws.String("instance-id"), Values: ids}}, MaxResults: aws.Int32(1000), NextToken: token,
+		})
+		if err != nil {
+			return nil, err
+		}
+		for _, reservation := range out.Reservations {
+			for i := range reservation.Instances {
+				instance := toInstance(&reservation.Instances[i])
+				instances[instance.ID] = instance
+			}
+		}
+		return out.NextToken, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return instances, nil
+}
+
+// Interrupted returns the Spot instances that EC2 has marked for reclaiming.
+func (c *Client) Interrupted(ctx context.Context) (map[string]bool, error) {
+	marked := map[string]bool{}
+	err := pages(func(token *string) (*string, error) {
+		out, err := c.spotRequests(ctx, &ec2.DescribeSpotInstanceRequestsInput{
+			Filters:    []types.Filter{{Name: aws.String("status-code"), Values: []string{"marked-for-termination", "marked-for-stop"}}},
+			MaxResults: aws.Int32(1000), NextToken: token,
+		})
+		if err != nil {
+			return nil, err
+		}
+		for i := range out.SpotInstanceRequests {
+			marked[aws.ToString(out.SpotInstanceRequests[i].InstanceId)] = true
+		}
+		return out.NextToken, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return marked, nil
+}
+
+func toInstance(in *types.Instance) *model.Instance {
+	instance := &model.Instance{
+		ID:       aws.ToString(in.InstanceId),
+		Private:  toAddress(in.PrivateIpAddress),
+		Public:   toAddress(in.PublicIpAddress),
+		IPv6:     primaryIPv6(in),
+		Launched: aws.ToTime(in.LaunchTime),
+		Spot:     in.InstanceLifecycle == types.InstanceLifecycleTypeSpot,
+		Tags:     make([]model.Tag, len(in.Tags)),
+	}
+	if in.State != nil {
+		instance.Power = intern(model.Power(in.State.Name))
+	}
+	for i, t := range in.Tags {
+		instance.Tags[i] = model.Tag{Key: intern(aws.ToString(t.Key)), Value: intern(aws.ToString(t.Value))}
+	}
+	sortTags(instance.Tags)
+	return instance
+}
+
+func sortTags(tags []model.Tag) {
+	slices.SortFunc(tags, func(a, b model.Tag) int { return strings.Compare(a.Key, b.Key) })
+}
+
+func toAddress(text *string) netip.Addr {
+	address, _ := netip.ParseAddr(aws.ToString(text))
+	return address
+}
+
+// primaryIPv6 returns the primary interface's primary address or, failing that,
+// the one that EC2 names for the instance, or the interface's lowest: none of
+// EC2's lists has a stable order.
+func primaryIPv6(in *types.Instance) netip.Addr {
+	var lowest netip.Addr
+	for i := range in.NetworkInterfaces {
+		nic := &in.NetworkInterfaces[i]
+		if a := nic.Attachment; a == nil || aws.ToInt32(a.DeviceIndex) != 0 || aws.ToInt32(a.NetworkCardIndex) != 0 {
+			continue
+		}
+		for _, assigned := range nic.Ipv6Addresses {
+			address := toAddress(assigned.Ipv6Address)
+			if aws.ToBool(assigned.IsPrimaryIpv6) {
+				return address
+			}
+			if !lowest.IsValid() || address.Less(lowest) {
+				lowest = address
+			}
+		}
+	}
+	if named := toAddress(in.Ipv6Address); named.IsValid() {
+		return named
+	}
+	return lowest
+}

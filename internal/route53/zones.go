@@ -1,0 +1,107 @@
+package route53
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
+	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+
+	"dnsd/internal/awsapi"
+	"dnsd/internal/model"
+)
+
+// ZoneRef names a hosted zone by id or, if that is empty, by name.
+type ZoneRef struct {
+	ID, Name string
+}
+
+func (r ZoneRef) String() string { return r.ID + r.Name }
+
+// ZoneError says that a reference names no zone, or several.
+type ZoneError string
+
+func (e ZoneError) Error() string { return string(e) }
+
+// Zones looks zones up, calling pace before each request.
+func (c *Client) Zones(ctx context.Context, refs []ZoneRef, pace func(context.Context) error) ([]model.Zone, error) {
+	var all []model.Zone
+	// One listing is cheaper than many look-ups, if it is allowed and complete.
+	const manyZones = 4
+	if len(refs) >= manyZones && pace(ctx) == nil {
+		if out, err := c.listZones(ctx, &sdk.ListHostedZonesByNameInput{}); err == nil && !out.IsTruncated {
+			all = toZones(out.HostedZones)
+		}
+	}
+	var zones []model.Zone
+	for _, ref := range refs {
+		found := ref.among(all)
+		if len(found) == 0 {
+			var err error
+			if found, err = c.lookUp(ctx, ref, pace); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case len(found) == 0:
+			return nil, ZoneError(fmt.Sprintf("--zone %s: this account has no such hosted zone; check the spelling, the credentials and --route53-role", ref))
+		case len(found) > 1:
+			return nil, ZoneError(fmt.Sprintf("--zone %s is ambiguous: it could be %s or %s; give the id of each zone that you mean", ref, found[0], found[1]))
+		case !slices.Contains(zones, found[0]):
+			zones = append(zones, found[0])
+		}
+	}
+	return zones, nil
+}
+
+func (r ZoneRef) among(zones []model.Zone) []model.Zone {
+	return slices.DeleteFunc(slices.Clone(zones), func(z model.Zone) bool { return z.ID != r.ID && z.Name != r.Name })
+}
+
+func (c *Client) lookUp(ctx context.Context, ref ZoneRef, pace func(context.Context) error) ([]model.Zone, error) {
+	var found []model.Zone
+	for in := (&sdk.ListHostedZonesByNameInput{DNSName: &ref.Name}); ; {
+		if err := pace(ctx); err != nil {
+			return nil, err
+		}
+		if ref.ID != "" {
+			return c.zoneByID(ctx, ref.ID)
+		}
+		out, err := c.listZones(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		// The name is only where the listing starts, not a filter.
+		found = append(found, ref.among(toZones(out.HostedZones))...)
+		if !out.IsTruncated || fromWire(aws.ToString(out.NextDNSName)) != ref.Name {
+			return found, nil
+		}
+		in = &sdk.ListHostedZonesByNameInput{DNSName: out.NextDNSName, HostedZoneId: out.NextHostedZoneId}
+	}
+}
+
+func (c *Client) zoneByID(ctx context.Context, id string) ([]model.Zone, error) {
+	out, err := c.getZone(ctx, &sdk.GetHostedZoneInput{Id: &id})
+	if awsapi.Code(err) == "NoSuchHostedZone" {
+		return nil, nil
+	}
+	if err != nil || out.HostedZone == nil {
+		return nil, err
+	}
+	return toZones([]types.HostedZone{*out.HostedZone}), nil
+}
+
+func toZones(listed []types.HostedZone) []model.Zone {
+	zones := make([]model.Zone, len(listed))
+	for i, z := range listed {
+		zones[i] = model.Zone{
+			ID:      strings.TrimPrefix(aws.ToString(z.Id), "/hostedzone/"),
+			Name:    fromWire(aws.ToString(z.Name)),
+			Private: z.Config != nil && z.Config.PrivateZone,
+		}
+	}
+	return zones
+}
