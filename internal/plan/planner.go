@@ -263,6 +263,35 @@ func (p *Planner) countManaged(key Key, n int) {
 // Managed returns how many names carry the owner's marker.
 func (p *Planner) Managed() int { return p.managed }
 
+// Records returns the record names in a zone that are known to have sets.
+func (p *Planner) Records(zoneID string) map[string]struct{} {
+	records := map[string]struct{}{}
+	for key, e := range p.entries {
+		if key.Zone == zoneID && len(e.sets) > 0 {
+			records[key.Name] = struct{}{}
+		}
+		if key.Zone == zoneID && len(e.markerSets) > 0 {
+			records[key.MarkerName()] = struct{}{}
+		}
+	}
+	return records
+}
+
+// Knows reports whether a key has records, a marker or claims.
+func (p *Planner) Knows(key Key) bool { return p.entries[key] != nil }
+
+// Shows reports whether a name's marker is the one that an edit leaves.
+func (p *Planner) Shows(edit *Edit) bool {
+	var written, found []model.RecordSet
+	if last := edit.Changes[len(edit.Changes)-1]; !last.Delete {
+		written = append(written, last.Set)
+	}
+	if e := p.entries[edit.Key]; e != nil {
+		found = e.markerSets
+	}
+	return model.EqualSets(written, found)
+}
+
 // Confirm settles a doubt: a second look at the fleet did not explain it either.
 func (p *Planner) Confirm(key Key, doubt string) {
 	e := p.entry(key)

@@ -45,7 +45,7 @@ func (p *Planner) Concerned(group string, instances []string) []Key {
 // OwnName is a name that a member has to itself.
 type OwnName struct {
 	Key
-	Published bool
+	Published, Conflict bool
 	// Table is the slot record that the name is waiting for, if any.
 	Table Key
 }
@@ -80,8 +80,9 @@ func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain boo
 		}
 		if !p.zones[key.Zone].loaded {
 			certain = false
-		} else if d := p.decide(key, p.entries[key]); d.conflict == "" {
-			name := OwnName{Key: key, Published: d.marker != nil && d.edit == nil}
+		} else {
+			d := p.decide(key, p.entries[key])
+			name := OwnName{Key: key, Published: d.marker != nil && d.edit == nil, Conflict: d.conflict != ""}
 			if ofName[0].tentative {
 				name.Table = g.numbering.table
 			}
