@@ -1,0 +1,58 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/config"
+	"github.com/aws/smithy-go/logging"
+
+	"dnsd/internal/awsapi"
+	"dnsd/internal/reconcile"
+)
+
+// loadAWS follows the SDK's usual chain, and makes sure that it leads somewhere.
+func loadAWS(ctx context.Context) (aws.Config, error) {
+	ctx, cancel := context.WithTimeout(ctx, awsapi.Deadline)
+	defer cancel()
+	// The SDK's own warnings would break up the JSON log.
+	cfg, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
+	if err != nil {
+		return cfg, fmt.Errorf("the AWS configuration cannot be read: %w", err)
+	}
+	if cfg.Region == "" {
+		// Credentials from a role or web identity need the region too, so start over.
+		if cfg, err = config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithEC2IMDSRegion()); err != nil || cfg.Region == "" {
+			return cfg, errors.New("no AWS region is set; set AWS_REGION to the region of the groups")
+		}
+	}
+	_, err = cfg.Credentials.Retrieve(ctx)
+	switch action, status := awsapi.Action(err), awsapi.Status(err); {
+	case err == nil:
+	case action == "" || action == "ec2imds:GetMetadata" || action == "ec2imds:getToken":
+		return cfg, errors.New("no AWS credentials were found; set AWS_PROFILE or AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or give the host a role")
+	case status >= 400 && status < 500 && !awsapi.Throttled(err):
+		return cfg, fmt.Errorf("the AWS credentials cannot be had: %s", awsapi.Explain(err))
+	}
+	// A source of credentials that is only out of reach is an outage like any other.
+	return cfg, nil
+}
+
+// engine returns an engine for the settings, as adjusted for one command.
+func (s *settings) engine(ctx context.Context, c console, adjust func(*reconcile.Options)) (*reconcile.Engine, error) {
+	opts, err := s.options()
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := loadAWS(ctx)
+	if err != nil {
+		return nil, err
+	}
+	opts.Log = s.logger(c.err)
+	if adjust != nil {
+		adjust(&opts)
+	}
+	return reconcile.New(cfg, opts), nil
+}

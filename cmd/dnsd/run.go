@@ -1,0 +1,61 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"time"
+
+	"github.com/coreos/go-systemd/v22/daemon"
+	"go.uber.org/zap"
+	"golang.org/x/sync/errgroup"
+
+	"dnsd/internal/reconcile"
+	"dnsd/internal/web"
+)
+
+type runCmd struct {
+	settings
+}
+
+func (r *runCmd) Run(ctx context.Context, c console) error {
+	var log *zap.Logger
+	engine, err := r.engine(ctx, c, func(opts *reconcile.Options) { log = opts.Log })
+	if ctx.Err() != nil {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", r.Listen)
+	if err != nil {
+		return fmt.Errorf("%w; choose another address with --listen", err)
+	}
+	log.Debug("listening", zap.Stringer("address", listener.Addr()), zap.String("version", version))
+	parts, ctx := errgroup.WithContext(ctx)
+	parts.Go(func() error { return engine.Run(ctx) })
+	parts.Go(func() error { return web.Serve(ctx, listener, web.Handler(engine)) })
+	parts.Go(func() error { return tellSystemd(ctx, engine) })
+	return parts.Wait()
+}
+
+// tellSystemd announces the start, and feeds the watchdog while the loop turns.
+// Neither depends on AWS: a restart would not cure an outage.
+func tellSystemd(ctx context.Context, engine *reconcile.Engine) error {
+	if _, err := daemon.SdNotify(false, daemon.SdNotifyReady); err != nil {
+		return fmt.Errorf("systemd cannot be notified: %w", err)
+	}
+	timeout, err := daemon.SdWatchdogEnabled(false)
+	if err != nil || timeout == 0 {
+		return err
+	}
+	for ticks := time.Tick(timeout / 3); ; {
+		select {
+		case <-ctx.Done():
+			return nil
+		case now := <-ticks:
+			if engine.Health().Alive(now) {
+				_, _ = daemon.SdNotify(false, daemon.SdNotifyWatchdog) // systemd acts on the silence
+			}
+		}
+	}
+}

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
+
+	"dnsd/internal/model"
+	"dnsd/internal/reconcile"
+)
+
+type whoamiCmd struct {
+	settings
+	Instance string        `placeholder:"ID" help:"The instance to ask about. The default is this one, from instance metadata."`
+	Wait     time.Duration `placeholder:"5m" help:"Wait up to this long for the slot and the names to be published."`
+	JSON     bool          `help:"Print JSON."`
+}
+
+func (w *whoamiCmd) Validate() error {
+	if w.Instance = strings.ToLower(strings.TrimSpace(w.Instance)); w.Instance != "" && !model.IsInstanceID(w.Instance) {
+		return fmt.Errorf("--instance: %q is not an instance id; write one such as i-0123456789abcdef0", w.Instance)
+	}
+	return w.settings.Validate()
+}
+
+func (w *whoamiCmd) Run(ctx context.Context, c console) error {
+	engine, err := w.engine(ctx, c, nil)
+	if err != nil {
+		return err
+	}
+	if w.Instance == "" {
+		if w.Instance, err = ownInstanceID(ctx); err != nil {
+			return errors.New("instance metadata does not say which instance this is; give --instance")
+		}
+	}
+	deadline := time.Now().Add(w.Wait)
+	self, err := engine.Identify(ctx, w.Instance)
+	// A whole fleet may be asking, out of the account's one request budget.
+	for pause := time.Second; errors.Is(err, reconcile.ErrNotYet) && time.Now().Before(deadline); pause = min(2*pause, 8*time.Second) {
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(min(pause/2+rand.N(pause/2), time.Until(deadline))):
+		}
+		self, err = engine.Identify(ctx, w.Instance)
+	}
+	if err != nil {
+		return err
+	}
+	if w.JSON {
+		return json.NewEncoder(c.out).Encode(self)
+	}
+	slot := ""
+	if self.Slot != nil {
+		slot = fmt.Sprint(*self.Slot)
+	}
+	// A boot script can eval these lines, whatever the group is called.
+	for _, v := range [][2]string{
+		{"instance", self.Instance}, {"group", self.Group}, {"slot", slot},
+		{"names", strings.Join(self.Names, " ")}, {"shared", strings.Join(self.Shared, " ")},
+	} {
+		fmt.Fprintf(c.out, "%s=%s\n", v[0], shellQuote(model.Printable(v[1])))
+	}
+	return nil
+}
+
+func shellQuote(s string) string {
+	if strings.Trim(s, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-/:") == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}
+
+func ownInstanceID(ctx context.Context) (string, error) {
+	cfg, err := loadAWS(ctx)
+	if err != nil {
+		return "", err
+	}
+	out, err := imds.NewFromConfig(cfg).GetMetadata(ctx, &imds.GetMetadataInput{Path: "instance-id"})
+	if err != nil {
+		return "", err
+	}
+	id, err := io.ReadAll(out.Content)
+	return string(id), errors.Join(err, out.Content.Close())
+}
