@@ -23,6 +23,7 @@ type commands struct {
 	Sync    syncCmd    `cmd:"" help:"Make DNS right once, and exit."`
 	Whoami  whoamiCmd  `cmd:"" help:"Print an instance's slot and names."`
 	Health  healthCmd  `cmd:"" help:"Ask a running daemon whether its loop is turning."`
+	Lint    lintCmd    `cmd:"" help:"Find ordering and update faults in CloudFormation templates."`
 	Demo    demoCmd    `cmd:"" help:"Watch the real daemon work on a simulated AWS."`
 	Version versionCmd `cmd:"" help:"Print the version."`
 }

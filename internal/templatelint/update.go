@@ -18,23 +18,28 @@ func checkMinInService(t *cfn.Template) []Finding {
 				continue
 			}
 			rolling := s.Get(group.Node, "UpdatePolicy", "AutoScalingRollingUpdate")
-			keep, err := strconv.Atoi(s.Get(rolling.Get("MinInstancesInService")).String())
+			keep, err := number(s.Get(rolling.Get("MinInstancesInService")))
 			if err != nil {
 				continue
 			}
-			maxSize, err := strconv.Atoi(s.Get(group.Property("MaxSize")).String())
+			maxSize, err := number(s.Get(group.Property("MaxSize")))
 			if err != nil || keep < maxSize {
 				continue
 			}
 			findings = append(findings, Finding{
 				Line: rolling.Get("MinInstancesInService").Line, Severity: Error, Check: "min-in-service", Resource: group.ID, When: when(s),
-				Problem: fmt.Sprintf("%s has MinInstancesInService %d and MaxSize %d, so CloudFormation refuses its rolling update", group.ID, keep, maxSize),
-				Fix:     fmt.Sprintf("raise MaxSize to %d or more, or keep MinInstancesInService below MaxSize", keep+1),
+				Problem: fmt.Sprintf("%s has MinInstancesInService %v and MaxSize %v, so CloudFormation refuses its rolling update", group.ID, keep, maxSize),
+				Fix:     fmt.Sprintf("raise MaxSize to %v or more, or keep MinInstancesInService below MaxSize", keep+1),
 			})
 			break
 		}
 	}
 	return findings
+}
+
+// number reads a size, which generators may spell as 2.0.
+func number(n *cfn.Node) (float64, error) {
+	return strconv.ParseFloat(strings.TrimSpace(n.String()), 64)
 }
 
 // policySections are the parts of an update policy that CDK reads as plain maps.

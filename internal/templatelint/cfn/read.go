@@ -114,7 +114,7 @@ func (r *jsonReader) value() (*Node, error) {
 func parseYAML(data []byte) (*Node, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal(data, &document); err != nil {
-		return nil, fmt.Errorf("not valid YAML: %s", strings.TrimPrefix(err.Error(), "yaml: "))
+		return nil, fmt.Errorf("not valid YAML: %s; check the indentation, and for tabs or no-break spaces", strings.TrimPrefix(err.Error(), "yaml: "))
 	}
 	if len(document.Content) == 0 {
 		return &Node{}, nil
