@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"os"
 	"regexp"
@@ -13,7 +14,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"go.uber.org/zap"
 
 	"dnsd/internal/awssim"
 	"dnsd/internal/events"
@@ -175,22 +175,24 @@ func (a *iamAudit) check(t *testing.T) {
 	}
 }
 
-// runDeployed runs the daemon on the simulator until stop is called.
-func runDeployed(t *testing.T, sim *awssim.Sim, cli *commands) (stop func()) {
+// runDeployed runs the daemon on the simulator until stop, which returns its log.
+func runDeployed(t *testing.T, sim *awssim.Sim, cli *commands) (stop func() string) {
 	t.Helper()
 	opts, err := cli.Run.options()
 	if err != nil {
 		t.Fatal(err)
 	}
-	opts.Log = zap.NewNop()
+	var log strings.Builder
+	opts.Log = cli.Run.logger(&log)
 	ctx, cancel := context.WithCancel(t.Context())
 	done := make(chan error)
 	go func() { done <- reconcile.New(sim.AWSConfig("dnsd"), opts).Run(ctx) }()
-	return func() {
+	return func() string {
 		cancel()
 		if err := <-done; err != nil {
 			t.Errorf("dnsd run: %v", err)
 		}
+		return log.String()
 	}
 }
 
@@ -292,6 +294,45 @@ func TestDeployServerPublishesParksAndGrantsExactlyWhatThatTakes(t *testing.T) {
 			t.Errorf("as the host went: %q, want %q", atRelease, want)
 		}
 		audit.check(t)
+	})
+}
+
+func TestDeployAlarmSeesLastingProblemsInEachOfItsPeriods(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		sim := awssim.New(awssim.Config{})
+		defer sim.Close()
+		sim.AddGroup("web", map[string]string{"dnsd:name": "{typo}.example.com"})
+		stack := deployStack(t, "service.yaml", map[string]string{"ZoneIds": sim.AddZone("example.com", true), "Queue": sim.AddQueue("dnsd")})
+		period, err := time.ParseDuration(stack.property("LastingProblemsAlarm", "Period").String() + "s")
+		if err != nil {
+			t.Fatal(err)
+		}
+		const periods = 3
+		start := time.Now()
+		stop := runDeployed(t, sim, stack.container(t))
+		time.Sleep(periods*period - time.Second)
+
+		counted := map[time.Duration]bool{}
+		for line := range strings.Lines(stop()) {
+			var entry struct {
+				Time  string `json:"time"`
+				Msg   string `json:"msg"`
+				Count int    `json:"count"`
+			}
+			if err := json.Unmarshal([]byte(line), &entry); err != nil {
+				t.Fatalf("%v in the log line %s", err, line)
+			}
+			at, err := time.Parse("2006-01-02T15:04:05Z0700", entry.Time)
+			if err != nil {
+				t.Fatal(err)
+			}
+			if stack.property("ProblemsMetric", "FilterPattern").String() == `{ $.msg = "`+entry.Msg+`" }` && entry.Count > 0 {
+				counted[at.Sub(start).Truncate(period)] = true
+			}
+		}
+		if len(counted) != periods {
+			t.Errorf("the metric filter matches in the periods %v, want all %d", counted, periods)
+		}
 	})
 }
 

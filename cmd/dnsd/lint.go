@@ -75,7 +75,7 @@ func lintFile(path string) ([]templatelint.Finding, error) {
 func printFindings(out io.Writer, file string, findings []templatelint.Finding) {
 	line := func(format string, args ...any) { fmt.Fprintln(out, model.Printable(fmt.Sprintf(format, args...))) }
 	if len(findings) == 0 {
-		line("%s: ok", file)
+		line("%s: no findings", file)
 	}
 	for _, f := range findings {
 		line("%s:%d: %s: %s [%s]", file, f.Line, f.Severity, f.Problem, f.Check)
