@@ -129,7 +129,7 @@ func (w *Wait) forgottenAt(name plan.SharedName, h *history, zones Zones, now ti
 	if h != nil && now.Before(h.expires) {
 		x.ttl = max(x.ttl, h.ttl)
 	}
-	w.ttl = max(w.ttl, x.ttl, name.CachedUntil.Sub(w.since)-plan.AssumedPropagation)
+	w.ttl = max(w.ttl, x.ttl, later(name.CachedUntil, w.since).Sub(w.since)-plan.AssumedPropagation)
 	seen := zones.LastSeenChange(name.Key)
 	switch {
 	case name.Serves[w.Instance]:

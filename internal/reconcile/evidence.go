@@ -166,7 +166,7 @@ func (e *Engine) complete(basis plan.Basis, since time.Time) bool {
 			continue
 		}
 		complete = false
-		if len(g.awaiting) > 0 || !e.await(g.refreshAt) {
+		if !e.await(g.refreshAt) {
 			continue
 		}
 		g.refreshAt = e.now.Add(secondLook)

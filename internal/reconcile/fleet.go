@@ -132,8 +132,7 @@ func (e *Engine) instance(id string) *instance {
 	return in
 }
 
-// describe asks for a description that is no older than the given tick. The
-// instance's groups are not planned until it is there.
+// describe asks for a description that is no older than the given tick.
 func (e *Engine) describe(in *instance, since tick) {
 	if in.described.tick >= since {
 		return
@@ -142,8 +141,14 @@ func (e *Engine) describe(in *instance, since tick) {
 	if in.asked < since {
 		e.wantInstances[in] = struct{}{}
 	}
+}
+
+// awaitDescription is describe for an instance without which its groups must
+// not be planned, unless EC2 is failing.
+func (e *Engine) awaitDescription(in *instance, since tick) {
+	e.describe(in, since)
 	for _, g := range in.groups {
-		if g.addressed && e.describing.err == nil {
+		if g.addressed && in.described.tick < since && e.describing.err == nil {
 			g.awaiting[in] = struct{}{}
 		}
 	}
@@ -249,7 +254,8 @@ func (g *group) inTransition() bool {
 func (e *Engine) publishGroups() {
 	unknownToPlanner := false
 	for g := range e.unpublished {
-		if len(g.awaiting) > 0 {
+		// EC2's half of a hint, without Auto Scaling's, would be planned and undone.
+		if len(g.awaiting) > 0 || g.reading && e.naming.err == nil {
 			unknownToPlanner = unknownToPlanner || g.published.tick == 0
 			continue
 		}

@@ -38,7 +38,7 @@ func (e *Engine) readGroups() {
 			case !g.missingSince.IsZero() || e.groups[g.Name] != g:
 				// Naming a group that does not exist may fail the whole call.
 				delete(e.wantGroups, g)
-			case !g.reading && len(g.awaiting) == 0 && len(groups) < fleet.MaxGroupNames:
+			case !g.reading && g.published == g.read && len(groups) < fleet.MaxGroupNames:
 				groups = append(groups, g)
 			}
 		}
@@ -141,7 +141,7 @@ func (e *Engine) applyGroup(listed listedGroup, began moment) {
 			m.missingSince, m.instance.cameOrWent = e.now, !m.Left() && m.State.Phase() != model.PhaseLeaving
 			e.noticeChange(g, id)
 			if g.addressed {
-				e.describe(m.instance, began.tick)
+				e.awaitDescription(m.instance, began.tick)
 			}
 		}
 	}
@@ -170,7 +170,9 @@ func (e *Engine) applyMember(g *group, state model.Member, began moment) {
 	switch in := m.instance; {
 	case !g.addressed:
 	case changed && (in.value == nil || !in.value.Power.Final()), in.described.tick == 0:
-		e.describe(in, began.tick)
+		e.awaitDescription(in, began.tick)
+	case in.described.tick < in.needed && in.needed <= began.tick:
+		e.awaitDescription(in, in.needed)
 	case in.value == nil && !m.Left():
 		e.describeLater(in)
 	}

@@ -164,7 +164,7 @@ func (e *Engine) applyInterrupted(marked map[string]bool) {
 			// A mark usually goes because the instance has, and it must not
 			// return to its names on an older description.
 			if !marked[id] {
-				e.describe(in, e.tick)
+				e.awaitDescription(in, e.tick)
 			}
 		}
 	}
