@@ -14,7 +14,7 @@ func invalid(format string, args ...any) error {
 func groupNotFound(name string) error { return invalid("AutoScalingGroup name not found - %s", name) }
 
 func (s *Sim) serveAutoScaling(req *request, doc *document) error {
-	asOf := s.now.Add(-s.groupLag)
+	asOf := s.now.Add(-s.groupLag - req.fault.Lag)
 	switch req.operation {
 	case "DescribeAutoScalingGroups":
 		return s.describeGroups(req, asOf, doc)
@@ -98,7 +98,9 @@ func (s *Sim) describeGroups(req *request, asOf time.Time, doc *document) error 
 			g.omissions--
 			continue
 		}
-		s.writeGroup(doc, g, asOf, req.params.Get("IncludeInstances") != "false")
+		if g.name != req.fault.Omit {
+			s.writeGroup(doc, g, asOf, req)
+		}
 	}
 	return err
 }
@@ -115,8 +117,8 @@ func (f filter) matchesTags(tags map[string]string) bool {
 	return false
 }
 
-func (s *Sim) writeGroup(doc *document, g *group, asOf time.Time, withInstances bool) {
-	state := g.at(asOf)
+func (s *Sim) writeGroup(doc *document, g *group, asOf time.Time, req *request) {
+	state, withInstances := g.at(asOf), req.params.Get("IncludeInstances") != "false"
 	doc.open("member")
 	doc.text("AutoScalingGroupName", g.name)
 	doc.text("AutoScalingGroupARN", g.arn)
@@ -142,7 +144,7 @@ func (s *Sim) writeGroup(doc *document, g *group, asOf time.Time, withInstances 
 	for _, in := range g.instances {
 		if member := in.memberAt(asOf); member != nil && member.Warm() {
 			warm++
-		} else if member != nil && withInstances {
+		} else if member != nil && withInstances && member.ID != req.fault.Omit {
 			members = append(members, member)
 		}
 	}

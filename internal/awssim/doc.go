@@ -26,7 +26,8 @@
 //   - Accounts: [Sim.AddRole], [Sim.RequireRole], [Sim.SetAccount].
 //   - Faults: [Sim.Intercept], [Sim.SetLag], [Sim.HideFromEC2], [Sim.OmitGroup],
 //     [Sim.SetNeighbour], [Sim.SpendTokens].
-//   - Watching: [Sim.Calls], [Sim.Throttles], [Sim.OnWrite], [Sim.OnActionEnd].
+//   - Watching: [Sim.Calls], [Sim.Throttles], [Sim.OnWrite], [Sim.OnActionEnd],
+//     [Sim.OnFleetChange].
 //
 // Groups never launch or terminate by themselves: the caller tells the story.
 // Naming a zone, group or queue that was never added panics. An operation that

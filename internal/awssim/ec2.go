@@ -11,7 +11,7 @@ import (
 const groupTag = "aws:autoscaling:groupName"
 
 func (s *Sim) serveEC2(req *request, doc *document) error {
-	asOf := s.now.Add(-s.ec2Lag)
+	asOf := s.now.Add(-s.ec2Lag - req.fault.Lag)
 	switch req.operation {
 	case "DescribeInstances":
 		return s.describeInstances(req, asOf, doc)

@@ -27,6 +27,10 @@ type Fault struct {
 	Message    string // this text
 	Status     int    // and this HTTP status (default 400)
 
+	// These falsify the answer of Auto Scaling or EC2 to this call alone.
+	Lag  time.Duration // on top of [Sim.SetLag]
+	Omit string        // a group's name or a member's id that DescribeAutoScalingGroups leaves out
+
 	DelayAfter time.Duration // between the effect and the reply
 	LoseReply  bool          // the connection breaks after the effect
 }

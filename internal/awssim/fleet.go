@@ -70,7 +70,9 @@ func (h history[T]) at(t time.Time) *T {
 }
 
 // edit returns the value that holds from now on, for the caller to change.
-func (h *history[T]) edit(now time.Time) *T {
+func (h *history[T]) edit(s *Sim) *T {
+	now := s.now
+	s.fleetEdited = true
 	for len(*h) > 1 && now.Sub((*h)[1].since) > pastKept {
 		*h = (*h)[1:]
 	}
@@ -147,7 +149,7 @@ func (s *Sim) group(name string) *group { return mustFind(s.fleet.groupByName, "
 func (s *Sim) editGroup(name string, edit func(*groupState)) {
 	s.lock()
 	defer s.unlock()
-	edit(s.group(name).edit(s.now))
+	edit(s.group(name).edit(s))
 }
 
 // AddGroup creates an empty group. The name of a deleted group can be reused.
@@ -164,7 +166,7 @@ func (s *Sim) AddGroup(name string, tags map[string]string) {
 		panic("awssim: there already is a group " + name)
 	}
 	g.arn, g.created = s.arn(serviceAutoScaling, "autoScalingGroup:"+s.uuid()+":autoScalingGroupName/"+name), s.now
-	*g.edit(s.now) = groupState{exists: true, tags: maps.Clone(tags)}
+	*g.edit(s) = groupState{exists: true, tags: maps.Clone(tags)}
 }
 
 // SetTag adds or changes a tag of a group.
@@ -208,7 +210,7 @@ func (s *Sim) deleteGroup(name string, force bool) {
 	s.lock()
 	defer s.unlock()
 	g := s.group(name)
-	state := g.edit(s.now)
+	state := g.edit(s)
 	state.deleting, state.desired = true, 0
 	if force {
 		g.hooks = nil
@@ -223,9 +225,17 @@ func (s *Sim) deleteGroup(name string, force bool) {
 
 func (s *Sim) dropIfDeleted(g *group) {
 	if g.members == 0 && g.current().deleting {
-		*g.edit(s.now) = groupState{}
+		*g.edit(s) = groupState{}
 		g.hooks, g.topics = nil, nil
 	}
+}
+
+// OnFleetChange adds an observer that is called after each change to a group or
+// an instance, whether the caller, a client or the passing of time made it.
+func (s *Sim) OnFleetChange(observe func()) {
+	s.lock()
+	defer s.unlock()
+	s.fleetObservers = append(s.fleetObservers, observe)
 }
 
 // Groups returns every group that exists, in order of first creation.

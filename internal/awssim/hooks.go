@@ -161,7 +161,7 @@ func (s *Sim) hold(in *instance, p *passage) {
 		}
 	}
 	in.passage = p
-	in.edit(s.now).LifecycleState = p.state + ":Wait"
+	in.edit(s).LifecycleState = p.state + ":Wait"
 	s.advance(in)
 }
 

@@ -122,7 +122,7 @@ func ipv6(subnet, n int) string {
 }
 
 func (s *Sim) resize(g *group, by int) {
-	state := g.edit(s.now)
+	state := g.edit(s)
 	state.desired = max(0, state.desired+by)
 }
 
@@ -144,7 +144,7 @@ func (s *Sim) interrupt(in *instance) {
 // begin takes an instance through a passage's states and hooks.
 func (s *Sim) begin(in *instance, p *passage) {
 	s.interrupt(in)
-	in.edit(s.now).LifecycleState = p.state
+	in.edit(s).LifecycleState = p.state
 	dwell := s.cfg.PendingTime
 	if p.transition == Terminating {
 		dwell = s.cfg.TerminatingTime
@@ -168,7 +168,7 @@ func (s *Sim) proceed(in *instance, p *passage, result string) {
 		s.terminate(in)
 		return
 	}
-	in.edit(s.now).LifecycleState = p.state + ":Proceed"
+	in.edit(s).LifecycleState = p.state + ":Proceed"
 	if p.destination == placeEC2 && in.current().State != stateTerminated {
 		s.setState(in, stateShuttingDown)
 	}
@@ -182,19 +182,19 @@ func (s *Sim) proceed(in *instance, p *passage, result string) {
 
 func (s *Sim) enterService(in *instance, p *passage) {
 	p.state, p.transition, p.destination = "Pending", Launching, placeGroup
-	p.arrive = func() { in.edit(s.now).LifecycleState = inService }
+	p.arrive = func() { in.edit(s).LifecycleState = inService }
 	s.begin(in, p)
 }
 
 func (s *Sim) enterWarmPool(in *instance, p *passage) {
-	in.group.edit(s.now).warmPool = true
+	in.group.edit(s).warmPool = true
 	p.state, p.destination = "Warmed:Pending", placePool
 	p.arrive = func() {
 		if in.options.WarmRunning {
-			in.edit(s.now).LifecycleState = "Warmed:Running"
+			in.edit(s).LifecycleState = "Warmed:Running"
 			return
 		}
-		in.edit(s.now).LifecycleState = "Warmed:Stopped"
+		in.edit(s).LifecycleState = "Warmed:Stopped"
 		s.stop(in)
 	}
 	s.begin(in, p)
@@ -213,7 +213,7 @@ func (s *Sim) terminate(in *instance) {
 }
 
 func (s *Sim) leaveGroup(in *instance) {
-	in.edit(s.now).LifecycleState = ""
+	in.edit(s).LifecycleState = ""
 	in.group.members--
 	s.dropIfDeleted(in.group)
 }
@@ -263,12 +263,12 @@ func (s *Sim) move(id, from string, resize int, f func(*instance)) bool {
 // EnterStandby sets a member in service aside and lowers the desired capacity.
 // No hook runs and no event is sent.
 func (s *Sim) EnterStandby(id string) bool {
-	return s.move(id, inService, -1, func(in *instance) { in.edit(s.now).LifecycleState = standby })
+	return s.move(id, inService, -1, func(in *instance) { in.edit(s).LifecycleState = standby })
 }
 
 // ExitStandby undoes [Sim.EnterStandby].
 func (s *Sim) ExitStandby(id string) bool {
-	return s.move(id, standby, +1, func(in *instance) { in.edit(s.now).LifecycleState = inService })
+	return s.move(id, standby, +1, func(in *instance) { in.edit(s).LifecycleState = inService })
 }
 
 // Detach takes a member in service out of its group and lowers the desired
@@ -278,7 +278,7 @@ func (s *Sim) Detach(id string) bool {
 		if !s.cfg.Quirks.NoDetachEvent {
 			s.announceActivity(in, &passage{origin: placeGroup, destination: placeEC2}, true)
 		}
-		in.edit(s.now).Group = ""
+		in.edit(s).Group = ""
 		s.leaveGroup(in)
 	})
 }
@@ -323,9 +323,9 @@ func (s *Sim) SetLifecycleState(id, state string) bool {
 			return false
 		}
 		s.interrupt(in)
-		in.edit(s.now).LifecycleState = state
+		in.edit(s).LifecycleState = state
 		if in.current().Warm() {
-			in.group.edit(s.now).warmPool = true
+			in.group.edit(s).warmPool = true
 		}
 		return true
 	})
@@ -334,7 +334,7 @@ func (s *Sim) SetLifecycleState(id, state string) bool {
 // SetHealthy sets a member's health status. No event is sent.
 func (s *Sim) SetHealthy(id string, healthy bool) bool {
 	return s.operate(id, func(in *instance) bool {
-		in.edit(s.now).Healthy = healthy
+		in.edit(s).Healthy = healthy
 		return true
 	})
 }

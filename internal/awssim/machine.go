@@ -14,7 +14,7 @@ const (
 
 func (s *Sim) setState(in *instance, state string) {
 	if in.current().State != state {
-		in.edit(s.now).State = state
+		in.edit(s).State = state
 		s.announceEC2(in, "EC2 Instance State-change Notification", ec2Detail{State: state})
 	}
 }
@@ -30,7 +30,7 @@ func (s *Sim) publicIP() string {
 }
 
 func (s *Sim) boot(in *instance) {
-	state := in.edit(s.now)
+	state := in.edit(s)
 	state.LaunchTime = s.now
 	if !in.elasticIP && !in.options.NoPublicIP && !in.options.IPv6Only {
 		state.PublicIP = s.publicIP()
@@ -45,7 +45,7 @@ func (s *Sim) stop(in *instance) bool {
 	s.setState(in, stateStopping)
 	s.setState(in, stateStopped)
 	if !in.elasticIP {
-		in.edit(s.now).PublicIP = ""
+		in.edit(s).PublicIP = ""
 	}
 	return true
 }
@@ -57,7 +57,7 @@ func (s *Sim) kill(in *instance) bool {
 	in.lastAddresses, in.forgetting = addressesOf(in.current()), s.now.Add(terminatedKept)
 	s.setState(in, stateShuttingDown)
 	s.setState(in, stateTerminated)
-	state := in.edit(s.now)
+	state := in.edit(s)
 	state.PrivateIP, state.PublicIP, state.IPv6 = "", "", ""
 	return true
 }
@@ -90,7 +90,7 @@ func (s *Sim) AttachElasticIP(id string) (address string) {
 			return false
 		}
 		address = s.publicIP()
-		in.elasticIP, in.edit(s.now).PublicIP = true, address
+		in.elasticIP, in.edit(s).PublicIP = true, address
 		return true
 	})
 	return address
@@ -103,7 +103,7 @@ func (s *Sim) MarkSpot(id string) bool {
 		if now := in.current(); !now.Spot || now.State != stateRunning {
 			return false
 		}
-		in.edit(s.now).SpotMarked = true
+		in.edit(s).SpotMarked = true
 		s.announceEC2(in, "EC2 Spot Instance Interruption Warning", ec2Detail{Action: "terminate"})
 		return true
 	})
@@ -112,7 +112,7 @@ func (s *Sim) MarkSpot(id string) bool {
 // SetInstanceTags replaces an instance's own tags. No event is sent.
 func (s *Sim) SetInstanceTags(id string, tags map[string]string) bool {
 	return s.operate(id, func(in *instance) bool {
-		in.edit(s.now).Tags = maps.Clone(tags)
+		in.edit(s).Tags = maps.Clone(tags)
 		return true
 	})
 }

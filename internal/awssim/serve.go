@@ -33,6 +33,7 @@ type request struct {
 	expires   time.Time
 	params    url.Values
 	malformed *apiError
+	fault     Fault
 	fleet     *fleet // the one that the caller's account and region have
 
 	changeID string
@@ -89,6 +90,7 @@ func (s *Sim) serve(r *http.Request) (reply, error) {
 	if intercept != nil {
 		fault = intercept(req.Call)
 	}
+	req.fault = fault
 
 	if err := s.sleep(ctx, fault.DelayBefore, nil); err != nil {
 		return reply{}, err
@@ -105,7 +107,7 @@ func (s *Sim) serve(r *http.Request) (reply, error) {
 		return reply{}, errDropped
 	}
 
-	body, err := s.process(ctx, req, fault)
+	body, err := s.process(ctx, req)
 	rep := reply{status: http.StatusOK, header: contentType(req.Service), body: body}
 	if refusal, ok := errors.AsType[*apiError](err); ok {
 		if refusal.throttle {
@@ -128,8 +130,8 @@ func (s *Sim) serve(r *http.Request) (reply, error) {
 }
 
 // process lets the latency pass and then carries out or refuses the request.
-func (s *Sim) process(ctx context.Context, req *request, fault Fault) ([]byte, error) {
-	refusal := req.malformed
+func (s *Sim) process(ctx context.Context, req *request) ([]byte, error) {
+	refusal, fault := req.malformed, req.fault
 	switch {
 	case fault.Throttle:
 		refusal = throttled(req.Service)

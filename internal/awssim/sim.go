@@ -64,6 +64,8 @@ type Sim struct {
 	launches        int
 	addresses       int // public addresses handed out
 	actionObservers []func(Action)
+	fleetObservers  []func()
+	fleetEdited     bool // in the current turn
 
 	queues      map[string]*queue // by name
 	rules       []*queue
@@ -173,7 +175,10 @@ func (s *Sim) lock() {
 // unlock runs the turn's callbacks and ends it.
 func (s *Sim) unlock() {
 	callbacks := s.callbacks
-	s.callbacks = nil
+	if s.fleetEdited {
+		callbacks = append(callbacks, s.fleetObservers...)
+	}
+	s.callbacks, s.fleetEdited = nil, false
 	s.mu.Unlock()
 	defer s.turn.Unlock() // deferred, as an observer may call t.Fatal
 	for _, f := range callbacks {

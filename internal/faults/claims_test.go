@@ -1,0 +1,283 @@
+package faults
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dnsd/internal/awssim"
+)
+
+// record identifies a record set, and fact one value in it.
+type (
+	record struct{ name, kind string }
+	fact   struct {
+		record
+		value string
+	}
+)
+
+var parkedAt = map[string]string{"A": "192.0.2.1", "AAAA": "100::1"}
+
+// rank orders the claims on a name, of which only the best are published.
+type rank int
+
+const (
+	unpublished rank = iota
+	parked
+	parkedByChoice
+	lastResort
+	serving
+)
+
+// claim is a value that a group's rule could put into a record set.
+type claim struct {
+	fact
+	rank          rank
+	ttl           int64
+	group, member string
+	own, numbered bool
+}
+
+// group is a true group with its tags read.
+type group struct {
+	awssim.Group
+	config
+}
+
+// pool is the slots that some groups share.
+type pool struct {
+	count, desired int
+	members        []awssim.Instance // those that have not left
+}
+
+// fleet is all that DNS should be a function of.
+type fleet struct {
+	groups  []group
+	numbers map[string]int // by instance id, as the zones have them
+}
+
+var attached = []string{
+	"Pending", "Pending:Wait", "Pending:Proceed", "InService", "Standby", "Terminating", "Terminating:Wait",
+	"ReplacingRootVolume", "ReplacingRootVolume:Wait", "ReplacingRootVolume:Proceed",
+}
+
+// present reports whether a member has not left: it keeps its slot.
+func present(m awssim.Instance) bool {
+	return slices.Contains(attached, m.LifecycleState) && m.State != "shutting-down" && m.State != "terminated"
+}
+
+func ownRank(m awssim.Instance) rank {
+	if present(m) && (m.State == "pending" || m.State == "running") {
+		return serving
+	}
+	return unpublished
+}
+
+func sharedRank(m awssim.Instance, srv bool) rank {
+	inService := m.LifecycleState == "InService" && m.State == "running"
+	forming := srv && (strings.HasPrefix(m.LifecycleState, "Pending") || m.LifecycleState == "InService")
+	switch {
+	case ownRank(m) == unpublished || !inService && !forming:
+		return unpublished
+	case !m.Healthy || m.SpotMarked:
+		return lastResort
+	}
+	return serving
+}
+
+func (f fleet) pools() map[string]pool {
+	pools, limits := map[string]pool{}, map[string]int{}
+	for _, g := range f.groups {
+		key := g.numbered()
+		if key == "" || g.Deleting {
+			continue
+		}
+		p := pools[key]
+		p.desired += g.Desired
+		for _, r := range g.rules {
+			limits[key] = max(limits[key], r.slots)
+		}
+		p.count = cmp.Or(limits[key], p.desired)
+		for _, m := range g.Instances {
+			if present(m) {
+				p.members = append(p.members, m)
+			}
+		}
+		pools[key] = p
+	}
+	return pools
+}
+
+func (f fleet) vacancies(p pool) []int {
+	var vacant []int
+	for slot := range p.count {
+		if !slices.ContainsFunc(p.members, func(m awssim.Instance) bool { n, ok := f.numbers[m.ID]; return ok && n == slot }) {
+			vacant = append(vacant, slot)
+		}
+	}
+	return vacant
+}
+
+// claims returns every claim of every group.
+func (f fleet) claims() []claim {
+	var all []claim
+	pools := f.pools()
+	for _, g := range f.groups {
+		if g.Deleting {
+			continue
+		}
+		for _, r := range g.rules {
+			for i, template := range r.templates {
+				c := claimant{fleet: f, group: g, rule: r, template: strings.ReplaceAll(template, "{group}", g.Name), pool: pools[g.numbered()], all: all}
+				c.parkings()
+				for _, m := range g.Instances {
+					c.member(m, i == slices.IndexFunc(r.templates, isOwn))
+				}
+				all = c.all
+			}
+		}
+	}
+	return all
+}
+
+// claimant makes the claims of one template.
+type claimant struct {
+	fleet    fleet
+	group    group
+	rule     rule
+	template string
+	pool     pool
+	all      []claim
+}
+
+func (c *claimant) add(name, kind, value string, r rank, member string) {
+	c.all = append(c.all, claim{
+		fact: fact{record{name, kind}, value}, rank: r, ttl: c.rule.ttl, group: c.group.Name, member: member,
+		own: isOwn(c.template) && kind != "SRV", numbered: isNumbered(c.template),
+	})
+}
+
+type address struct{ kind, value string }
+
+// addresses returns what the rule publishes of a member. A value may be empty.
+func (c *claimant) addresses(m awssim.Instance) []address {
+	chosen := c.rule.address
+	if len(chosen) == 0 {
+		chosen = []string{"private"}
+		if zoneOf(c.template) == publicZone {
+			chosen = []string{"public"}
+		}
+	}
+	var found []address
+	for _, choice := range chosen {
+		switch choice {
+		case "private":
+			found = append(found, address{"A", m.PrivateIP})
+		case "public":
+			found = append(found, address{"A", m.PublicIP})
+		default:
+			found = append(found, address{"AAAA", m.IPv6})
+		}
+	}
+	return found
+}
+
+func (c *claimant) parkings() {
+	if isNumbered(c.template) {
+		for _, slot := range c.fleet.vacancies(c.pool) {
+			c.park(strings.ReplaceAll(c.template, "{n}", strconv.Itoa(slot)), slot < c.pool.desired)
+		}
+	} else if !strings.Contains(c.template, "{") {
+		c.park(c.template, c.group.Desired > 0)
+	}
+}
+
+func (c *claimant) park(name string, expected bool) {
+	r := unpublished
+	switch c.rule.empty {
+	case "delete":
+	case "", "auto", "park":
+		if expected || c.rule.empty == "park" {
+			r = parked
+		}
+	default:
+		c.add(name, "A", c.rule.empty, parkedByChoice, "")
+	}
+	for _, a := range c.addresses(awssim.Instance{}) {
+		c.add(name, a.kind, parkedAt[a.kind], r, "")
+	}
+}
+
+// member claims a member's addresses and, for the rule's first own name, the
+// records that point at it.
+func (c *claimant) member(m awssim.Instance, target bool) {
+	addresses, first := c.addresses(m), ""
+	for _, a := range addresses {
+		first = cmp.Or(first, a.value)
+	}
+	slot, seated := c.fleet.numbers[m.ID]
+	if isNumbered(c.template) && (!seated || !present(m)) || strings.Contains(c.template, "{ip}") && first == "" {
+		return
+	}
+	name := c.template
+	for _, fill := range [][2]string{{"{id}", m.ID}, {"{n}", strconv.Itoa(slot)}, {"{az}", m.Zone}, {"{ip}", strings.ReplaceAll(first, ".", "-")}} {
+		name = strings.ReplaceAll(name, fill[0], fill[1])
+	}
+	r := ownRank(m)
+	switch {
+	case first == "":
+		r = unpublished
+	case !isOwn(c.template):
+		r = sharedRank(m, false)
+	}
+	for _, a := range addresses {
+		c.add(name, a.kind, a.value, r, m.ID)
+		if labels := strings.Split(a.value, "."); target && c.rule.ptr && labels[0] == "10" {
+			slices.Reverse(labels)
+			c.add(strings.Join(labels, ".")+".in-addr.arpa", "PTR", name+".", r, m.ID)
+		}
+	}
+	if r == unpublished && isNumbered(c.template) {
+		c.park(name, c.pool.desired > 0)
+	}
+	if service, port, ok := strings.Cut(c.rule.srv, ":"); ok && target {
+		c.add(service, "SRV", "0 0 "+port+" "+name+".", min(r, sharedRank(m, true)), m.ID)
+	}
+}
+
+// wantedSet is what a record set should hold.
+type wantedSet struct {
+	values []string
+	ttl    int64 // -1 if any will do
+	parked bool
+}
+
+// resolve returns the sets that the best claims on each name make.
+func resolve(claims []claim) map[record]wantedSet {
+	// A name is parked only if it has no address of either family.
+	family := func(c claim) record { return record{c.name, strings.Replace(c.kind, "AAAA", "A", 1)} }
+	best, ttls := map[record]rank{}, map[record]int64{}
+	for _, c := range claims {
+		if c.value != "" {
+			best[family(c)] = max(best[family(c)], c.rank)
+		}
+		if ttl, ok := ttls[family(c)]; !ok || c.ttl < ttl {
+			ttls[family(c)] = c.ttl
+		}
+	}
+	wanted := map[record]wantedSet{}
+	for _, c := range claims {
+		if c.value == "" || c.rank == unpublished || c.rank != best[family(c)] {
+			continue
+		}
+		set := wantedSet{values: append(wanted[c.record].values, c.value), ttl: ttls[family(c)], parked: c.rank <= parkedByChoice}
+		slices.Sort(set.values)
+		if set.values = slices.Compact(set.values); set.parked {
+			set.ttl = min(set.ttl, 10)
+		}
+		wanted[c.record] = set
+	}
+	return wanted
+}

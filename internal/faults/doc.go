@@ -1,0 +1,17 @@
+// Package faults tests dnsd's promises while AWS and dnsd's own replicas fail.
+// It has tests only.
+//
+// Real engines run through the real SDK against the simulated AWS, on the fake
+// clock of testing/synctest. An oracle judges each write and each completed
+// hook as it happens, and the zones once the faults have stopped. It works from
+// the simulator's true state and shares no code with the planner.
+//
+// TestSeeds draws its histories and faults from seeds:
+//
+//	DNSD_SEEDS=n       run so many
+//	DNSD_FIRST_SEED=n  begin with this one
+//	DNSD_SEED=n        run this one alone; -v prints its history
+//
+// A seed does not fix the order of goroutines or the daemon's jitter, so a
+// failure may need -count to show again.
+package faults

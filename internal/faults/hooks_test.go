@@ -1,0 +1,104 @@
+package faults
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"dnsd/internal/awssim"
+)
+
+// patience is how long dnsd holds a member for DNS before it lets go anyway.
+const patience = 5 * time.Minute
+
+func isOurHook(name string) bool { return strings.HasPrefix(name, "dnsd") }
+
+// judgeAction checks a lifecycle action that has just ended. The oracle's fleet
+// is still as it was while the action was open.
+func (w *world) judgeAction(a awssim.Action) {
+	w.note("  %s: hook %s ended by %s", a.InstanceID, a.Hook, a.EndedBy)
+	g, _ := w.group(a.Group)
+	if a.EndedBy == awssim.ByTimeout && isOurHook(a.Hook) && !g.disowned {
+		if a.Result != awssim.Continue {
+			w.fail("hook: %s of %s timed out with %s", a.Hook, a.InstanceID, a.Result)
+		} else if w.calm && a.Started.After(w.disturbed.Add(recovery)) {
+			w.fail("hook: %s of %s timed out although AWS was answering", a.Hook, a.InstanceID)
+		}
+	}
+	if strings.HasPrefix(a.EndedBy, "(") {
+		return
+	}
+	r, waiting := w.replicas[a.EndedBy], w.states[a.InstanceID]
+	from := r.oldestView(waiting.since)
+	settled := w.governed[a.Group].throughout(from)
+	switch {
+	case a.Result != awssim.Continue:
+		w.fail("hook: %s answered %s for %s", a.EndedBy, a.Result, a.InstanceID)
+	case !isOurHook(a.Hook) || g.disowned && settled:
+		w.fail("hook: %s completed %s of %s, which is somebody else's", a.EndedBy, a.Hook, a.InstanceID)
+	case time.Since(waiting.since) >= patience || !settled || g.paused:
+	case a.Transition == awssim.Terminating:
+		w.judgeDrain(a, g)
+	case !g.held && waiting.is == "Pending:Wait":
+		w.judgeLaunch(a, g, from)
+	}
+}
+
+// judgeLaunch checks that every server answers with the member's own names.
+func (w *world) judgeLaunch(a awssim.Action, g group, from time.Time) {
+	// What was owed from the start of the wait, the replica must have known of.
+	known := from.Add(time.Nanosecond)
+	_, seated := w.fleet.numbers[a.InstanceID]
+	seatable := w.seatable[a.InstanceID].throughout(from.Add(-noticeTime))
+	if m, _ := w.sim.Instance(a.InstanceID); g.numbered() != "" && seatable && !seated && ownRank(m) == serving && !w.refused(g.numbered()) {
+		w.fail("early: %s released %s before it had a slot", a.EndedBy, a.InstanceID)
+	}
+	for f, owed := range w.owed {
+		if c := owed.is; c.member != a.InstanceID || !c.own || w.contested(f.name) || w.refused(f.name) || !owed.throughout(known) && (!c.numbered || !seatable || f.kind != "A" || !strings.HasPrefix(f.value, "10.")) {
+			continue
+		}
+		if slices.ContainsFunc(w.sim.MayAnswer(w.zoneID(f.name), f.name, f.kind), func(set awssim.RecordSet) bool { return !slices.Contains(set.Values, f.value) }) {
+			w.fail("early: %s released %s before %v was in sync", a.EndedBy, a.InstanceID, f)
+		}
+	}
+}
+
+// judgeDrain checks that no resolver can still hand out the member under one of
+// its group's shared names.
+func (w *world) judgeDrain(a awssim.Action, g group) {
+	asked := fleet{groups: []group{g}, numbers: w.fleet.numbers}.claims()
+	for f, c := range w.origins {
+		if c.member != a.InstanceID || c.own || w.unmarked[f.record] || !slices.ContainsFunc(asked, func(c claim) bool { return c.name == f.name }) {
+			continue
+		}
+		if set, _ := w.lookUp(f.record); slices.Contains(set.Values, f.value) {
+			w.fail("early: %s released %s, which is still in %v", a.EndedBy, a.InstanceID, f)
+		} else if until := w.cachedUntil[f]; time.Now().Before(until) {
+			w.fail("early: %s released %s, but resolvers have %v until %s", a.EndedBy, a.InstanceID, f, w.clock(until))
+		}
+	}
+}
+
+// openActions returns the actions that are holding members. Those that dnsd
+// should have ended by now are failures.
+func (w *world) openActions() (open int) {
+	for _, g := range w.fleet.groups {
+		for _, m := range g.Instances {
+			for _, a := range w.sim.Actions(m.ID) {
+				if a.EndedBy != "" {
+					continue
+				}
+				open++
+				// Without the change's id a minute is assumed; no TTL here is above a minute.
+				limit := recovery + noticeTime + 3*time.Minute
+				if len(w.refusals) > 0 || len(w.unmarked) > 0 {
+					limit += patience
+				}
+				if isOurHook(a.Hook) && !g.disowned && time.Since(latest(a.Started, w.disturbed)) > limit {
+					w.fail("late: %s still holds %s", a.Hook, a.InstanceID)
+				}
+			}
+		}
+	}
+	return open
+}

@@ -1,0 +1,84 @@
+package faults
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dnsd/internal/awssim"
+)
+
+const tablePrefix = "_dnsd-slots."
+
+// managedKinds are the record types that a marker can own, in its order.
+var managedKinds = []string{"A", "AAAA", "PTR", "SRV"}
+
+// marker is the oracle's reading of an ownership marker or a slot record.
+type marker struct {
+	serial        int
+	kinds, groups []string
+	slots         map[int]string // the holders' hashes
+}
+
+func readMarker(set awssim.RecordSet) marker {
+	m := marker{slots: map[int]string{}}
+	for field := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(set.Values, " "), `"`, "")) {
+		key, value, _ := strings.Cut(field, "=")
+		items := strings.Split(value, ",")
+		switch key {
+		case "s":
+			m.serial, _ = strconv.Atoi(value) // a bad serial reads as one that was not raised
+		case "t":
+			m.kinds = items
+		case "g":
+			m.groups = append(m.groups, items...)
+		}
+		if first, err := strconv.Atoi(strings.TrimPrefix(key, "n")); err == nil {
+			for i, holder := range items {
+				if holder != "" {
+					m.slots[first+i] = holder
+				}
+			}
+		}
+	}
+	return m
+}
+
+func storedHash(length int, parts ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(parts, "\n")))
+	return strings.ToLower(base32.StdEncoding.EncodeToString(sum[:10]))[:length]
+}
+
+func holderHash(instance string) string { return storedHash(10, "holder", instance) }
+
+// lists reports whether a name's marker has a group among those behind the name.
+func (w *world) lists(m marker, name, group string) bool {
+	return slices.Contains(m.groups, storedHash(8, "group", w.zoneID(name), w.sim.Account(), w.sim.Region(), "default", group))
+}
+
+// recordOf undoes Route 53's spelling of a set's name.
+func recordOf(set awssim.RecordSet) record {
+	return record{strings.Replace(strings.TrimSuffix(set.Name, "."), `\052`, "*", 1), set.Type}
+}
+
+func isTable(name string) bool { return strings.HasPrefix(name, tablePrefix) }
+
+// markerOf returns the record that marks a name. A slot record marks itself.
+func markerOf(name string) record {
+	if parent, wild := strings.CutPrefix(name, "*."); wild {
+		return record{"_dnsd-wild." + parent, "TXT"}
+	} else if isTable(name) {
+		return record{name, "TXT"}
+	}
+	return record{"_dnsd." + name, "TXT"}
+}
+
+// subjectOf returns the name that a record or its marker is about.
+func subjectOf(r record) string {
+	if parent, wild := strings.CutPrefix(r.name, "_dnsd-wild."); wild {
+		return "*." + parent
+	}
+	return strings.TrimPrefix(r.name, "_dnsd.")
+}

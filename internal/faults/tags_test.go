@@ -1,0 +1,133 @@
+package faults
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// The zones. Their names differ, so a record's name tells its zone.
+const (
+	privateZone = "corp.test"
+	publicZone  = "example.test"
+	reverseZone = "10.in-addr.arpa"
+)
+
+// config is the oracle's reading of a group's tags. It knows only the spellings
+// and the mistakes that the tests use.
+type config struct {
+	rules               []rule
+	disowned            bool // the group names another owner
+	held, paused, drain bool
+}
+
+type rule struct {
+	templates []string
+	ttl       int64 // -1 if unusable
+	address   []string
+	empty     string
+	slots     int
+	srv       string
+	ptr       bool
+}
+
+var knownSettings = []string{"name", "ttl", "address", "zone", "empty", "slots", "srv", "ptr", "drain", "pause", "owner"}
+
+func readTags(tags map[string]string) config {
+	var c config
+	labels := map[string]map[string]string{}
+	for key, value := range tags {
+		key, ours := strings.CutPrefix(strings.ToLower(key), "dnsd:")
+		if !ours {
+			continue
+		}
+		cut := strings.LastIndexByte(key, ':') + 1
+		label, setting := key[:cut], key[cut:]
+		if labels[label] == nil {
+			labels[label] = map[string]string{}
+		}
+		labels[label][setting] = strings.ToLower(strings.TrimSpace(value))
+		c.held = c.held || !slices.Contains(knownSettings, setting)
+	}
+	if labels[""]["owner"] != "" {
+		return config{disowned: true, held: true}
+	}
+	c.paused, c.drain = isTrue(labels[""]["pause"]), isTrue(labels[""]["drain"])
+	for _, settings := range labels {
+		if settings["name"] != "" {
+			c.readRule(settings)
+		}
+	}
+	return c
+}
+
+func (c *config) readRule(settings map[string]string) {
+	r := rule{ttl: readTTL(settings["ttl"]), address: words(settings["address"]), empty: settings["empty"], srv: settings["srv"], ptr: isTrue(settings["ptr"])}
+	for _, template := range words(settings["name"]) {
+		template = strings.TrimSuffix(template, ".")
+		if zoneOf(template) == "" || strings.Contains(template, "{typo}") {
+			c.held = true
+		} else {
+			r.templates = append(r.templates, template)
+		}
+	}
+	if !slices.Contains([]string{"", "auto", "delete"}, r.empty) && !strings.Contains(r.empty, ".") {
+		r.empty = "park"
+	}
+	var err error
+	if r.slots, err = strconv.Atoi(settings["slots"]); err != nil && settings["slots"] != "" {
+		c.held = true
+	}
+	if (r.srv != "" || r.ptr) && !slices.ContainsFunc(r.templates, isOwn) {
+		c.held = true
+	}
+	unknownAddress := slices.ContainsFunc(r.address, func(a string) bool { return a != "private" && a != "public" && a != "ipv6" })
+	if unknownAddress || settings["zone"] != "" {
+		c.held = true
+		return
+	}
+	c.rules = append(c.rules, r)
+}
+
+func readTTL(text string) int64 {
+	if text == "" {
+		return 60
+	}
+	if seconds, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return seconds
+	}
+	if d, err := time.ParseDuration(text); err == nil {
+		return int64(d.Seconds())
+	}
+	return -1
+}
+
+// numbered returns the group's first {n} template, which names its pool of slots.
+func (c config) numbered() string {
+	for _, r := range c.rules {
+		if i := slices.IndexFunc(r.templates, isNumbered); i >= 0 {
+			return r.templates[i]
+		}
+	}
+	return ""
+}
+
+func isTrue(text string) bool { return text == "true" || text == "yes" }
+
+func words(text string) []string { return strings.Fields(strings.ReplaceAll(text, ",", " ")) }
+
+func isNumbered(template string) bool { return strings.Contains(template, "{n}") }
+
+func isOwn(template string) bool {
+	return isNumbered(template) || strings.Contains(template, "{id}") || strings.Contains(template, "{ip}")
+}
+
+func zoneOf(name string) string {
+	for _, zone := range []string{privateZone, publicZone, reverseZone} {
+		if strings.HasSuffix(name, "."+zone) || name == zone {
+			return zone
+		}
+	}
+	return ""
+}

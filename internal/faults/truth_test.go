@@ -1,0 +1,143 @@
+package faults
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"dnsd/internal/awssim"
+)
+
+// truth is the oracle's memory of the fleet: above all, since when each thing
+// has been so without a break.
+type truth struct {
+	fleet fleet
+	// changed is when the fleet last changed.
+	changed time.Time
+	// meant holds each group's rules from before any typo.
+	meant map[string][]rule
+
+	// owed holds the values of serving members, which no write may take away.
+	owed map[fact]lasting[claim]
+	// numbered holds the members that have a right to keep their slot, and seatable
+	// those for which there is one, whoever is seated first.
+	numbered, seatable map[string]lasting[struct{}]
+	states             map[string]lasting[string]
+	// governed holds, for each group, the tags and the capacity that it has.
+	governed map[string]lasting[string]
+	// origins says whose each value is that a rule has ever given a member.
+	origins map[fact]claim
+}
+
+// lasting is something that has been so since a time.
+type lasting[T comparable] struct {
+	is    T
+	since time.Time
+}
+
+// carry returns what is so now, each with the time since when it has been.
+func carry[K, T comparable](before map[K]lasting[T], now map[K]T) map[K]lasting[T] {
+	after := make(map[K]lasting[T], len(now))
+	for key, is := range now {
+		if old, ok := before[key]; ok && old.is == is {
+			after[key] = old
+		} else {
+			after[key] = lasting[T]{is, time.Now()}
+		}
+	}
+	return after
+}
+
+// throughout reports whether something has been so since before a time.
+func (l lasting[T]) throughout(from time.Time) bool {
+	return !l.since.IsZero() && l.since.Before(from)
+}
+
+func newTruth() truth { return truth{meant: map[string][]rule{}, origins: map[fact]claim{}} }
+
+func (w *world) fleetChanged() {
+	w.changed, w.fleet.groups = time.Now(), nil
+	states, governed := map[string]string{}, map[string]string{}
+	for _, g := range w.sim.Groups() {
+		c := readTags(g.Tags)
+		if !c.held {
+			w.meant[g.Name] = c.rules
+		}
+		governed[g.Name] = describeTags(g.Tags)
+		for i, m := range g.Instances {
+			if w.quirks.PendingHasNoPublicIP && m.State == "pending" {
+				g.Instances[i].PublicIP = ""
+			}
+			if states[m.ID] = m.LifecycleState; w.states[m.ID].is != m.LifecycleState {
+				w.note("  %s %s is %s (%s %s %s)", g.Name, m.ID, m.LifecycleState, m.PrivateIP, m.PublicIP, m.IPv6)
+			}
+		}
+		w.fleet.groups = append(w.fleet.groups, group{g, c})
+	}
+	for _, id := range slices.Sorted(maps.Keys(w.states)) {
+		if states[id] == "" {
+			w.note("  %s has gone", id)
+		}
+	}
+	w.states, w.governed = carry(w.states, states), carry(w.governed, governed)
+	w.reckon()
+}
+
+// reckon works out what is owed to whom. A typo takes no name away, so it goes
+// by the rules that were meant.
+func (w *world) reckon() {
+	meant := fleet{groups: slices.Clone(w.fleet.groups), numbers: w.numbers()}
+	w.fleet.numbers = meant.numbers
+	for i, g := range meant.groups {
+		meant.groups[i].rules = w.meant[g.Name]
+	}
+	owed := map[fact]claim{}
+	for _, c := range meant.claims() {
+		if c.ttl = 0; c.member != "" && c.value != "" {
+			w.origins[c.fact] = c
+		}
+		if c.rank == serving && c.value != "" {
+			owed[c.fact] = c
+		}
+	}
+	numbered, seatable := map[string]struct{}{}, map[string]struct{}{}
+	for _, p := range meant.pools() {
+		for _, m := range p.members {
+			if numbered[m.ID] = struct{}{}; len(p.members) <= p.count {
+				seatable[m.ID] = struct{}{}
+			}
+		}
+	}
+	w.owed, w.numbered, w.seatable = carry(w.owed, owed), carry(w.numbered, numbered), carry(w.seatable, seatable)
+}
+
+// numbers returns the slots that the slot records give the groups' members.
+func (w *world) numbers() map[string]int {
+	numbers := map[string]int{}
+	for id := range w.states {
+		if s, ok := w.seats[holderHash(id)]; ok {
+			numbers[id] = s.is
+		}
+	}
+	return numbers
+}
+
+func (w *world) group(name string) (group, bool) {
+	if i := slices.IndexFunc(w.fleet.groups, func(g group) bool { return g.Name == name }); i >= 0 {
+		return w.fleet.groups[i], true
+	}
+	return group{}, false
+}
+
+func describeTags(tags map[string]string) string {
+	var text strings.Builder
+	for _, key := range slices.Sorted(maps.Keys(tags)) {
+		text.WriteString("[" + key + "=" + tags[key] + "]")
+	}
+	return text.String()
+}
+
+func describeSet(set awssim.RecordSet) string {
+	return recordOf(set).name + " " + set.Type + " " + (time.Duration(set.TTL) * time.Second).String() + " " + strings.Join(set.Values, ",")
+}

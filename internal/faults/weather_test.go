@@ -1,0 +1,116 @@
+package faults
+
+import (
+	"math/rand/v2"
+	"strings"
+	"time"
+
+	"dnsd/internal/awssim"
+)
+
+// weather is the faults that are in force.
+type weather struct {
+	spells []*spell
+	// refusals holds the names and zones that Route 53 refuses to write.
+	refusals map[string]bool
+	// fired counts the faults that have hit something, by kind.
+	fired map[string]int
+	// disturbed is when the last fault has run its course, and calm is set once no more will come.
+	disturbed time.Time
+	calm      bool
+}
+
+// spell is a fault that strikes calls for a while.
+type spell struct {
+	kind  string
+	until time.Time
+	// strike returns the zero Fault for a call that it spares.
+	strike func(awssim.Call) awssim.Fault
+}
+
+func newWeather() weather { return weather{refusals: map[string]bool{}, fired: map[string]int{}} }
+
+// fire notes that a fault has hit. The caller holds mu.
+func (w *world) fire(kind, format string, args ...any) {
+	w.fired[kind]++
+	w.note("! "+format, args...)
+}
+
+// cast has a fault strike for a while, or until the storm ends.
+func (w *world) cast(kind string, d time.Duration, strike func(awssim.Call) awssim.Fault) {
+	w.locked(func() { w.spells = append(w.spells, &spell{kind, time.Now().Add(d), strike}) })
+}
+
+func (w *world) intercept(call awssim.Call) (fault awssim.Fault) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	now := time.Now()
+	for _, s := range w.spells {
+		if !now.Before(s.until) {
+			continue
+		}
+		if fault = s.strike(call); fault == (awssim.Fault{}) {
+			continue
+		}
+		if call.Service == "sqs" {
+			w.fired[s.kind]++
+		} else {
+			w.fire(s.kind, "%s: %s %s %s", call.Caller, call.Action, s.kind, fault.Omit)
+		}
+		w.disturbed = latest(w.disturbed, now.Add(recovery))
+		if r := w.replicas[call.Caller]; r != nil && fault.Lag > 0 {
+			r.lags = append(r.lags, span{now.Add(-fault.Lag), now.Add(time.Second)})
+		}
+		break
+	}
+	return fault
+}
+
+// sometimes strikes a share of the calls that a filter picks.
+func sometimes(rng *rand.Rand, share float64, picks func(awssim.Call) bool, fault awssim.Fault) func(awssim.Call) awssim.Fault {
+	return func(call awssim.Call) awssim.Fault {
+		if picks(call) && rng.Float64() < share {
+			return fault
+		}
+		return awssim.Fault{}
+	}
+}
+
+// calls picks the calls whose action begins with a prefix.
+func calls(prefix string) func(awssim.Call) bool {
+	return func(call awssim.Call) bool { return strings.HasPrefix(call.Action, prefix) }
+}
+
+// omitOnce leaves a group or a member out of each replica's next read, and of
+// any other that it makes within the second.
+func omitOnce(name string) func(awssim.Call) awssim.Fault {
+	first := map[string]time.Time{}
+	return func(call awssim.Call) awssim.Fault {
+		if call.Action != "autoscaling:DescribeAutoScalingGroups" {
+			return awssim.Fault{}
+		}
+		if first[call.Caller].IsZero() {
+			first[call.Caller] = time.Now()
+		}
+		if time.Since(first[call.Caller]) >= 900*time.Millisecond {
+			return awssim.Fault{}
+		}
+		return awssim.Fault{Omit: name}
+	}
+}
+
+// clearUp ends all faults but the refusals.
+func (w *world) clearUp() {
+	w.sim.SetEventPolicy(nil)
+	w.sim.SetNeighbour(0, 0)
+	for _, m := range w.sim.Instances() {
+		w.sim.HideFromEC2(m.ID, false)
+	}
+	w.locked(func() {
+		w.note("the faults stop")
+		w.spells, w.calm, w.disturbed = nil, true, latest(w.disturbed, time.Now())
+		for _, r := range w.replicas {
+			r.trap = nil
+		}
+	})
+}

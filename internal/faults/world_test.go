@@ -1,0 +1,138 @@
+package faults
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"dnsd/internal/awssim"
+	"dnsd/internal/reconcile"
+	"dnsd/internal/route53"
+)
+
+// world is a simulated AWS, the replicas that run on it and the oracle that
+// watches both.
+type world struct {
+	t       *testing.T
+	sim     *awssim.Sim
+	quirks  awssim.Quirks
+	began   time.Time
+	zones   map[string]string // ids by name
+	queue   string
+	options reconcile.Options
+	running sync.WaitGroup
+	closing chan struct{}
+
+	// mu guards all that follows. The simulator's observers take it, so the
+	// simulator may be read under it, but never changed.
+	mu       sync.Mutex
+	history  []string
+	failures []string
+	replicas map[string]*replica
+	weather
+	truth
+	ledger
+}
+
+// inBubble runs a test in a world of its own, on the fake clock.
+func inBubble(t *testing.T, cfg awssim.Config, zones []string, test func(*world)) {
+	synctest.Test(t, func(t *testing.T) {
+		w := newWorld(t, cfg, zones)
+		defer w.close()
+		test(w)
+	})
+}
+
+func newWorld(t *testing.T, cfg awssim.Config, zones []string) *world {
+	w := &world{
+		t: t, sim: awssim.New(cfg), quirks: cfg.Quirks, began: time.Now(), zones: map[string]string{},
+		closing: make(chan struct{}), replicas: map[string]*replica{}, weather: newWeather(), truth: newTruth(), ledger: newLedger(),
+	}
+	for _, name := range zones {
+		w.zones[name] = w.sim.AddZone(name, name != publicZone)
+		w.options.Zones = append(w.options.Zones, route53.ZoneRef{ID: w.zones[name]})
+		for _, set := range w.sim.Records(w.zones[name]) {
+			w.foreign[recordOf(set)] = set
+		}
+	}
+	w.queue = w.sim.AddQueue("dnsd")
+	w.options.Queue = w.queue
+	w.sim.AttachRule(w.queue)
+	w.sim.OnFleetChange(func() { w.locked(w.fleetChanged) })
+	w.sim.OnWrite(func(write awssim.Write) { w.locked(func() { w.judgeWrite(write) }) })
+	w.sim.OnActionEnd(func(a awssim.Action) { w.locked(func() { w.judgeAction(a) }) })
+	w.sim.Intercept(w.intercept)
+	return w
+}
+
+func (w *world) close() {
+	close(w.closing)
+	for _, r := range w.live() {
+		r.stop()
+	}
+	w.sim.Close()
+	w.running.Wait()
+	if len(w.failures) > 0 {
+		w.t.Errorf("%s\n\nhistory:\n%s", strings.Join(w.failures[:min(len(w.failures), 5)], "\n"), strings.Join(w.history, "\n"))
+	}
+}
+
+func (w *world) locked(f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	f()
+}
+
+func (w *world) clock(t time.Time) string { return fmt.Sprintf("%.3f", t.Sub(w.began).Seconds()) }
+
+// note adds a line to the history. The caller holds mu.
+func (w *world) note(format string, args ...any) {
+	const longest = 20000
+	if len(w.history) == longest {
+		w.history = slices.Delete(w.history, 0, longest/2)
+	}
+	w.history = append(w.history, fmt.Sprintf("%9s  ", w.clock(time.Now()))+fmt.Sprintf(format, args...))
+}
+
+// fail records a broken promise. The caller holds mu.
+func (w *world) fail(format string, args ...any) {
+	w.note("BROKEN "+format, args...)
+	w.failures = append(w.failures, w.history[len(w.history)-1])
+}
+
+// say is note for callers that do not hold mu.
+func (w *world) say(format string, args ...any) { w.locked(func() { w.note(format, args...) }) }
+
+func (w *world) failed() (failed bool) {
+	w.locked(func() { failed = len(w.failures) > 0 })
+	return failed
+}
+
+func (w *world) zoneID(name string) string { return w.zones[zoneOf(name)] }
+
+func (w *world) lookUp(r record) (awssim.RecordSet, bool) {
+	return w.sim.Record(w.zoneID(r.name), r.name, r.kind)
+}
+
+// published returns the sets of all zones.
+func (w *world) published() map[record]awssim.RecordSet {
+	sets := map[record]awssim.RecordSet{}
+	for _, id := range w.zones {
+		for _, set := range w.sim.Records(id) {
+			sets[recordOf(set)] = set
+		}
+	}
+	return sets
+}
+
+// pass lets time go by, and returns when every replica is waiting for more.
+func pass(d time.Duration) {
+	time.Sleep(d)
+	synctest.Wait()
+}
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }
