@@ -36,7 +36,7 @@ func TestAnEventIsOneRoundOfReadsAndOneWrite(t *testing.T) {
 		w.group("web", "{id}.example.com", 2000)
 		time.Sleep(time.Hour)
 		w.start()
-		time.Sleep(43*time.Second)
+		time.Sleep(43 * time.Second)
 		w.ResetCounts()
 		in := w.Launch("web", launch{})
 		w.after(2*latency+time.Millisecond, in.ID, in.PrivateIP)
