@@ -8,6 +8,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/smithy-go/logging"
+	"go.uber.org/zap"
 
 	"dnsd/internal/awsapi"
 	"dnsd/internal/reconcile"
@@ -51,8 +52,19 @@ func (s *settings) engine(ctx context.Context, c console, adjust func(*reconcile
 		return nil, err
 	}
 	opts.Log = s.logger(c.err)
-	if adjust != nil {
-		adjust(&opts)
-	}
+	adjust(&opts)
 	return reconcile.New(cfg, opts), nil
+}
+
+// quietly suits a command that only reads: its result says all there is to say.
+func quietly(opts *reconcile.Options) {
+	if opts.Log.Level() == zap.InfoLevel {
+		opts.Log = opts.Log.WithOptions(zap.IncreaseLevel(zap.WarnLevel))
+	}
+}
+
+// survey runs the engine's pass without its writes.
+func survey(ctx context.Context, c console, engine *reconcile.Engine) (reconcile.Snapshot, error) {
+	defer c.err.Show(func() string { return "Reading the fleet and the zones" })()
+	return engine.Survey(ctx)
 }

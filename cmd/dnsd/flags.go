@@ -23,9 +23,9 @@ import (
 // talks to AWS takes all of them, so that one command line or environment
 // file serves the daemon and the commands that inspect it.
 type settings struct {
-	Zone          []string      `required:"" placeholder:"ID|NAME" help:"A hosted zone that dnsd may read and write. Repeatable."`
+	Zone          []string      `required:"" placeholder:"ID|NAME" help:"A hosted zone that dnsd may read and write. Required; repeatable."`
 	Queue         string        `placeholder:"URL" help:"The SQS queue that gets the events. Without one, dnsd only polls."`
-	Owner         string        `default:"default" placeholder:"NAME" help:"Manage the groups whose dnsd:owner tag is this."`
+	Owner         string        `default:"default" placeholder:"NAME" help:"Manage the groups whose dnsd:owner tag is this. The default also covers groups without the tag."`
 	Interval      time.Duration `default:"10s" help:"How often all groups are listed."`
 	AuditInterval time.Duration `default:"1m" help:"How often all addresses and zones are read afresh."`
 	Adopt         []string      `placeholder:"NAME" help:"Take over the unmarked record at this name. Repeatable."`
@@ -41,7 +41,11 @@ type settings struct {
 }
 
 type listenFlag struct {
-	Listen string `default:"127.0.0.1:9953" placeholder:"ADDR" help:"Where the daemon serves its status page, health and metrics."`
+	Listen string `default:"127.0.0.1:9953" placeholder:"ADDR" help:"Where the daemon serves its status page, health and metrics. The default is ${default}."`
+}
+
+type jsonFlag struct {
+	JSON bool `help:"Print JSON."`
 }
 
 // Validate makes every mistake in the flags a usage error.

@@ -13,6 +13,15 @@ type healthCmd struct {
 	listenFlag
 }
 
+func (*healthCmd) Help() string {
+	return `It exits 0 during an AWS outage too, which a restart would not cure.
+
+Examples:
+
+	dnsd health
+	dnsd health --listen 127.0.0.1:8080`
+}
+
 func (h *healthCmd) Validate() error { return h.check() }
 
 func (h *healthCmd) Run(ctx context.Context, c console) error {

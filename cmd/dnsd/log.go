@@ -3,23 +3,23 @@ package main
 import (
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"go.uber.org/zap"
 	"go.uber.org/zap/zapcore"
-	"golang.org/x/term"
+
+	"dnsd/internal/terminal"
 )
 
 type logFlags struct {
-	LogLevel  string `default:"info" placeholder:"LEVEL" help:"debug, info, warn or error."`
+	LogLevel  string `default:"info" placeholder:"LEVEL" help:"debug, info (the default), warn or error."`
 	LogFormat string `placeholder:"FORMAT" help:"console or json. The default is console on a terminal, else json."`
 }
 
 func (f *logFlags) check() error {
 	f.LogLevel, f.LogFormat = strings.ToLower(strings.TrimSpace(f.LogLevel)), strings.ToLower(strings.TrimSpace(f.LogFormat))
-	if _, err := zapcore.ParseLevel(f.LogLevel); err != nil {
+	if !slices.Contains([]string{"debug", "info", "warn", "warning", "error"}, f.LogLevel) {
 		return fmt.Errorf("--log-level: %q is not a level; write debug, info, warn or error", f.LogLevel)
 	}
 	if !slices.Contains([]string{"", "console", "json"}, f.LogFormat) {
@@ -33,13 +33,8 @@ func (f *logFlags) logger(w io.Writer) *zap.Logger {
 	config := zap.NewProductionEncoderConfig()
 	config.TimeKey, config.EncodeTime = "time", zapcore.ISO8601TimeEncoder
 	encoder := zapcore.NewJSONEncoder(config)
-	if f.LogFormat == "console" || f.LogFormat == "" && isTerminal(w) {
+	if f.LogFormat == "console" || f.LogFormat == "" && terminal.Is(w) {
 		encoder = zapcore.NewConsoleEncoder(config)
 	}
 	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(w)), level))
-}
-
-func isTerminal(w io.Writer) bool {
-	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd()))
 }

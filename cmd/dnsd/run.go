@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"strings"
 	"time"
 
 	"github.com/coreos/go-systemd/v22/daemon"
@@ -15,7 +16,16 @@ import (
 )
 
 type runCmd struct {
-	settings
+	settings `group:"settings"`
+}
+
+func (*runCmd) Help() string {
+	return `It waits out an AWS outage, and ends on SIGTERM. Any number of copies can run side by side.
+
+Examples:
+
+	dnsd run --zone example.com
+	dnsd run --zone Z0123456789 --queue "$QUEUE_URL" --listen :9953`
 }
 
 func (r *runCmd) Run(ctx context.Context, c console) error {
@@ -30,10 +40,11 @@ func (r *runCmd) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	log.Debug("listening", zap.Stringer("address", listener.Addr()), zap.String("version", version))
+	log.Info("listening", zap.Stringer("address", listener.Addr()), zap.String("version", version))
+	engine.Metrics().DescribeProcess(version, strings.TrimSpace(r.Queue) != "")
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return engine.Run(ctx) })
-	parts.Go(func() error { return web.Serve(ctx, listener, web.Handler(engine)) })
+	parts.Go(func() error { return web.Serve(ctx, listener, web.Handler(engine, listener.Addr())) })
 	parts.Go(func() error { return tellSystemd(ctx, engine) })
 	return parts.Wait()
 }

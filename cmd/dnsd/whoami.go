@@ -17,10 +17,19 @@ import (
 )
 
 type whoamiCmd struct {
-	settings
+	settings `group:"settings"`
 	Instance string        `placeholder:"ID" help:"The instance to ask about. The default is this one, from instance metadata."`
 	Wait     time.Duration `placeholder:"5m" help:"Wait up to this long for the slot and the names to be published."`
-	JSON     bool          `help:"Print JSON."`
+	jsonFlag
+}
+
+func (*whoamiCmd) Help() string {
+	return `It only reads, and prints lines that a shell can eval: instance, group, slot, names and shared.
+
+Examples:
+
+	self=$(dnsd whoami --zone example.com --wait 5m) && eval "$self"
+	dnsd whoami --zone example.com --instance i-0123456789abcdef0 --json`
 }
 
 func (w *whoamiCmd) Validate() error {
@@ -31,7 +40,7 @@ func (w *whoamiCmd) Validate() error {
 }
 
 func (w *whoamiCmd) Run(ctx context.Context, c console) error {
-	engine, err := w.engine(ctx, c, nil)
+	engine, err := w.engine(ctx, c, quietly)
 	if err != nil {
 		return err
 	}

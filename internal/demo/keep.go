@@ -3,6 +3,7 @@ package demo
 import (
 	"net"
 	"net/http"
+	"strings"
 	"time"
 
 	"dnsd/internal/awssim"
@@ -12,20 +13,20 @@ import (
 // keep opens the simulator and the daemon to other processes, and changes the
 // fleet now and then.
 func (s *stage) keep() error {
-	endpoint, err := s.serve(s.sim)
+	endpoint, err := s.serve(func(net.Addr) http.Handler { return s.sim })
 	if err != nil {
 		return err
 	}
-	page, err := s.serve(website.Handler(s.engine))
+	page, err := s.serve(func(bound net.Addr) http.Handler { return website.Handler(s.engine, bound) })
 	if err != nil {
 		return err
 	}
 	host, port, _ := net.SplitHostPort(s.nameServer)
 	s.printf("\nStill running; Ctrl-C ends it.\n\n  Status page: %s/\n  dig @%s -p %s +short %s\n\nFor the other commands, in another shell:\n\n", page, host, port, web)
-	for _, variable := range append(s.sim.Env(endpoint), "DNSD_ZONE="+s.zone, "DNSD_QUEUE="+s.queue) {
+	for _, variable := range append(s.sim.Env(endpoint), "DNSD_ZONE="+s.zone, "DNSD_QUEUE="+s.queue, "DNSD_LISTEN="+strings.TrimPrefix(page, "http://")) {
 		s.printf("  export %s\n", variable)
 	}
-	s.printf("  dnsd status\n\n")
+	s.printf("\n  dnsd status\n  dnsd plan --adopt %s\n  dnsd doctor\n\n", handMade)
 	for ticks := time.Tick(5 * time.Second); ; {
 		select {
 		case <-s.ctx.Done():
@@ -36,12 +37,12 @@ func (s *stage) keep() error {
 	}
 }
 
-func (s *stage) serve(handler http.Handler) (url string, err error) {
+func (s *stage) serve(handler func(bound net.Addr) http.Handler) (url string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return "", err
 	}
-	s.parts.Go(func() error { return website.Serve(s.ctx, listener, handler) })
+	s.parts.Go(func() error { return website.Serve(s.ctx, listener, handler(listener.Addr())) })
 	return "http://" + listener.Addr().String(), nil
 }
 

@@ -3,7 +3,10 @@
 package metrics
 
 import (
+	"strconv"
+
 	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"dnsd/internal/awsapi"
@@ -87,6 +90,16 @@ func New() *Set {
 	}
 	s.Problems(nil)
 	return s
+}
+
+// DescribeProcess adds what is true of a daemon as a whole: its version, whether
+// it expects events, and the standard process_ metrics. It is called once.
+func (s *Set) DescribeProcess(version string, hasQueue bool) {
+	promauto.With(s.Registry).NewGauge(prometheus.GaugeOpts{
+		Name: "dnsd_info", Help: "Always 1; the labels give the version and whether there is a queue.",
+		ConstLabels: prometheus.Labels{"version": version, "queue": strconv.FormatBool(hasQueue)},
+	}).Set(1)
+	s.Registry.MustRegister(collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 }
 
 // Message counts a message.

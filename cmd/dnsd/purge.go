@@ -1,0 +1,121 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"golang.org/x/term"
+
+	"dnsd/internal/awsapi"
+	"dnsd/internal/fleet"
+	"dnsd/internal/model"
+	"dnsd/internal/reconcile"
+	"dnsd/internal/rules"
+	"dnsd/internal/terminal"
+	"dnsd/internal/view"
+)
+
+type purgeCmd struct {
+	settings `group:"settings"`
+	// A variable left in a shell or an environment file must not answer the question.
+	Yes bool `short:"y" env:"-" help:"Remove without asking."`
+}
+
+func (*purgeCmd) Help() string {
+	return `It shows the records and asks first. Other records stay. Stop the daemon beforehand, or it puts back what the groups still ask for.
+
+Examples:
+
+	dnsd purge --zone example.com
+	dnsd purge --zone Z0123456789 --owner staging --yes`
+}
+
+func (p *purgeCmd) Run(ctx context.Context, c console) error {
+	opts, err := p.options()
+	if err != nil {
+		return err
+	}
+	cfg, err := loadAWS(ctx)
+	if err != nil {
+		return err
+	}
+	removed := writtenNames{}
+	opts.Log, opts.Purge, opts.OnWrite, opts.Adopt = p.logger(c.err), true, removed.add, nil
+	engine := reconcile.New(cfg, opts)
+	snapshot, err := survey(ctx, c, engine)
+	if err != nil {
+		return err
+	}
+	terminal.NewPrinter(c.out).Plan(view.PlanOf(snapshot))
+	if len(snapshot.Pending) == 0 {
+		return failIf(len(snapshot.Problems) > 0)
+	}
+	if warning := comebackWarning(ctx, cfg, opts, snapshot); warning != "" {
+		fmt.Fprintln(c.err, "warning:", model.Printable(warning))
+	}
+	if !p.Yes {
+		if err := confirm(ctx, c); err != nil {
+			return err
+		}
+	}
+	return removed.sync(ctx, c, engine, 0, "removed")
+}
+
+// comebackWarning says whether a running daemon would write to the zones again.
+func comebackWarning(ctx context.Context, cfg aws.Config, opts reconcile.Options, snapshot reconcile.Snapshot) string {
+	groups, err := fleet.New(awsapi.Prepare(cfg, func(string, string, error) {})).Groups(ctx)
+	if err != nil {
+		return "the groups cannot be listed (" + awsapi.Explain(err) + "). If any still asks for names, a running dnsd will put them back."
+	}
+	var asking []string
+	for _, g := range groups {
+		config := rules.Parse(g.Name, g.Tags, rules.Options{Meltwater: opts.Meltwater})
+		reachesZones := func(r rules.Rule) bool {
+			return r.PTR || slices.ContainsFunc(r.Templates, func(t rules.Template) bool {
+				domain, _ := t.Bind(g.Name, cfg.Region).Domain() // an unusable one is in no zone
+				_, err := r.Zone.Among(snapshot.Zones).For(domain)
+				return err == nil
+			})
+		}
+		if config.Owner == snapshot.Owner.Name && !config.Paused && !g.Deleting && slices.ContainsFunc(config.Rules, reachesZones) {
+			asking = append(asking, g.Name)
+		}
+	}
+	if len(asking) == 0 {
+		return ""
+	}
+	slices.Sort(asking)
+	return "a running dnsd will put back the names that these groups still ask for: " + model.Abridge(asking, 5) + ". Stop it first, or remove their tags."
+}
+
+// confirm returns nil only if a person at a terminal answers yes.
+func confirm(ctx context.Context, c console) error {
+	if !term.IsTerminal(int(c.in.Fd())) {
+		fmt.Fprintln(c.err, "dnsd: nothing was removed, as there is no terminal to ask on; give --yes to remove these records")
+		return exitUsage
+	}
+	fmt.Fprint(c.err, "Remove these records? Type yes: ")
+	// Ctrl-C does not end a read. The buffer lets the reader finish unheard.
+	answers := make(chan string, 1)
+	go func() {
+		answer, _ := bufio.NewReader(c.in).ReadString('\n') // the end of input is a no
+		answers <- answer
+	}()
+	var answer string
+	select {
+	case <-ctx.Done():
+	case answer = <-answers:
+	}
+	if !strings.HasSuffix(answer, "\n") {
+		fmt.Fprintln(c.err)
+	}
+	if !strings.EqualFold(strings.TrimSpace(answer), "yes") {
+		return errors.New("nothing was removed")
+	}
+	return nil
+}

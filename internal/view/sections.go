@@ -1,0 +1,258 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"dnsd/internal/model"
+	"dnsd/internal/plan"
+)
+
+// An overview of more names than overviewNames is folded: it shows that many at
+// most, a few for each group, and counts the rest.
+const (
+	overviewNames    = 60
+	overviewProblems = 20
+	overviewValues   = 8
+	few              = 4
+	unlimited        = math.MaxInt
+)
+
+// Section is a group with its names and members.
+type Section struct {
+	// Group is empty for the names that no group asks for any more.
+	Group   string
+	Summary string
+	// Tags are those that the names come from.
+	Tags  []plan.Source
+	Names []Name
+	// Unnamed says which members a template gives no name, and why.
+	Unnamed []string
+	Members []plan.MemberReport
+	// MoreNames and MoreMembers count what is folded away.
+	MoreNames, MoreMembers int
+}
+
+// Name is a name, with what it should hold beside what it does.
+type Name struct {
+	Name string
+	// Zone is set only for a name that stands in several.
+	Zone  string
+	State plan.NameState
+	Rows  []Row
+	Notes []string
+}
+
+// Sections returns the groups, those that need attention first. Only an
+// overview is folded; the answer to a query is whole.
+func (s Status) Sections() []Section {
+	byGroup, zonesOf := map[string][]plan.NameReport{}, map[string]int{}
+	for _, n := range s.Names {
+		zonesOf[n.Name]++
+		for _, g := range n.Groups {
+			byGroup[g] = append(byGroup[g], n)
+		}
+		if len(n.Groups) == 0 {
+			byGroup[""] = append(byGroup[""], n)
+		}
+	}
+	groups := slices.Clone(s.Groups)
+	if len(byGroup[""]) > 0 {
+		groups = append(groups, plan.GroupReport{})
+	}
+	urgencies := map[string]int{}
+	for _, g := range groups {
+		slices.SortStableFunc(byGroup[g.Name], byUrgency)
+		if urgencies[g.Name] = calm; len(byGroup[g.Name]) > 0 {
+			urgencies[g.Name] = urgency(byGroup[g.Name][0])
+		}
+		if len(unnamed(g)) > 0 {
+			urgencies[g.Name] = min(urgencies[g.Name], incomplete)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b plan.GroupReport) int { return cmp.Compare(urgencies[a.Name], urgencies[b.Name]) })
+
+	room, perGroup, values := unlimited, unlimited, unlimited
+	if !s.selected {
+		values = overviewValues
+		if len(s.Names) > overviewNames {
+			room, perGroup = overviewNames, few
+		}
+	}
+	sections := make([]Section, len(groups))
+	for i, g := range groups {
+		names := byGroup[g.Name]
+		shown := min(len(names), perGroup, room)
+		room -= shown
+		section := Section{Group: g.Name, Summary: s.summary(g, names), MoreNames: len(names) - shown, Unnamed: unnamed(g)}
+		for _, n := range names[:shown] {
+			name := Name{Name: n.Name, State: n.State, Rows: nameRows(n, values), Notes: notes(n, g.Name, values)}
+			if zonesOf[n.Name] > 1 {
+				name.Zone = n.Zone
+			}
+			section.Names = append(section.Names, name)
+		}
+		if shown > 0 || len(names) == 0 && room > 0 {
+			section.Tags, section.Members = tags(g.Name, names), firstMembers(g.Members, min(perGroup, values))
+			section.MoreMembers = len(g.Members) - len(section.Members)
+		}
+		sections[i] = section
+	}
+	return sections
+}
+
+// FirstProblems returns the problems to show, and counts the others. It takes
+// each kind in turn, so that a thousand conflicts do not hide an outage.
+func (s Status) FirstProblems() (first []model.Problem, more int) {
+	if s.selected || len(s.Problems) <= overviewProblems {
+		return s.Problems, 0
+	}
+	byKind := map[model.ProblemKind][]model.Problem{}
+	for _, p := range s.Problems {
+		byKind[p.Kind] = append(byKind[p.Kind], p)
+	}
+	for i := 0; len(first) < overviewProblems; i++ {
+		for _, kind := range slices.Sorted(maps.Keys(byKind)) {
+			if i < len(byKind[kind]) {
+				first = append(first, byKind[kind][i])
+			}
+		}
+	}
+	slices.SortFunc(first, model.Problem.Compare)
+	return first, len(s.Problems) - len(first)
+}
+
+// Total sums the status up: "7 names (6 ok, 1 conflict) in 3 groups, 1 problem".
+func (s Status) Total() string {
+	return tally(s.Names) + " in " + model.Count(len(s.Groups), "group") + ", " + model.Count(len(s.Problems), "problem")
+}
+
+// The urgencies of a name.
+const (
+	blocked = iota
+	wrong
+	incomplete
+	calm
+)
+
+func urgency(n plan.NameReport) int {
+	switch {
+	case n.State == plan.StateConflict:
+		return blocked
+	case n.State != plan.StateOK:
+		return wrong
+	case n.ActualParked || len(n.LeftOut) > 0:
+		return incomplete
+	}
+	return calm
+}
+
+// byUrgency puts shared names before own ones, and kafka-2 before kafka-10.
+func byUrgency(a, b plan.NameReport) int {
+	own := func(n plan.NameReport) int {
+		if n.Shared {
+			return 0
+		}
+		return len(n.Name)
+	}
+	return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(own(a), own(b)))
+}
+
+func tally(names []plan.NameReport) string {
+	counts := map[plan.NameState]int{}
+	for _, n := range names {
+		counts[n.State]++
+	}
+	var parts []string
+	for _, state := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[state], state))
+	}
+	if len(parts) == 0 {
+		return "0 names"
+	}
+	return model.Count(len(names), "name") + " (" + strings.Join(parts, ", ") + ")"
+}
+
+func (s Status) summary(g plan.GroupReport, names []plan.NameReport) string {
+	if g.Name == "" {
+		return tally(names)
+	}
+	summary := fmt.Sprintf("%s, %d desired", model.Count(s.sizes[g.Name], "member"), g.Desired)
+	switch {
+	case g.Deleting:
+		summary += ", being deleted"
+	case g.Paused:
+		summary += ", paused"
+	case g.Held:
+		summary += ", records held"
+	}
+	return summary + "; " + tally(names)
+}
+
+func tags(group string, names []plan.NameReport) []plan.Source {
+	var sources []plan.Source
+	for _, n := range names {
+		for _, source := range n.Sources {
+			if source.Group == group && !slices.Contains(sources, source) {
+				sources = append(sources, source)
+			}
+		}
+	}
+	slices.SortFunc(sources, func(a, b plan.Source) int { return strings.Compare(a.Tag, b.Tag) })
+	return sources
+}
+
+func notes(n plan.NameReport, group string, limit int) []string {
+	var notes []string
+	switch {
+	case n.Reason != "":
+		notes = append(notes, "because: "+n.Reason)
+	case n.State == plan.StateHeld:
+		notes = append(notes, "because: a group behind it is paused, has unusable tags or names another owner")
+	case n.State == plan.StateUnknown:
+		notes = append(notes, "because: its zone could not be read")
+	}
+	if others := filter(n.Groups, func(g string) bool { return g != group }); len(others) > 0 {
+		notes = append(notes, "shared with group "+model.Abridge(others, few))
+	}
+	// The members that a conflict keeps out would only repeat it.
+	leftOut := filter(n.LeftOut, func(l plan.LeftOut) bool { return l.Reason != n.Reason })
+	return append(notes, byReason(leftOut, limit, func(plan.LeftOut) string { return "left out" })...)
+}
+
+func unnamed(g plan.GroupReport) []string {
+	var leftOut []plan.LeftOut
+	for _, m := range g.Members {
+		for _, left := range m.LeftOut {
+			if isTemplate(left.Name) {
+				leftOut = append(leftOut, left)
+			}
+		}
+	}
+	return byReason(leftOut, few, func(l plan.LeftOut) string { return "left out of " + l.Name })
+}
+
+// byReason gives each reason one line, with the members that it holds for.
+func byReason(leftOut []plan.LeftOut, limit int, lead func(plan.LeftOut) string) []string {
+	members := map[string][]string{}
+	for _, l := range leftOut {
+		line := lead(l) + " (" + l.Reason + "): "
+		members[line] = append(members[line], l.Instance)
+	}
+	lines := slices.Sorted(maps.Keys(members))
+	for i, line := range lines {
+		lines[i] += model.Abridge(members[line], min(limit, len(members[line])))
+	}
+	return lines
+}
+
+// firstMembers returns up to limit members, beginning with those that are left out of a name.
+func firstMembers(members []plan.MemberReport, limit int) []plan.MemberReport {
+	members = slices.Clone(members)
+	slices.SortStableFunc(members, func(a, b plan.MemberReport) int { return cmp.Compare(len(b.LeftOut), len(a.LeftOut)) })
+	return members[:min(limit, len(members))]
+}

@@ -1,0 +1,128 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"embed"
+	"html/template"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"dnsd/internal/model"
+	"dnsd/internal/plan"
+	"dnsd/internal/reconcile"
+	"dnsd/internal/view"
+)
+
+//go:embed page.html style.css
+var files embed.FS
+
+const (
+	// A snapshot is taken on the loop. It is kept for shortestReuse, or for
+	// reuseFactor times as long as it took, which bounds the loop's share.
+	shortestReuse = time.Second
+	reuseFactor   = 20
+	longestQuery  = 300 // more than any name or group
+	recentChanges = 20
+)
+
+// page is the status page.
+type page struct {
+	snapshot func(context.Context) (reconcile.Snapshot, error)
+	layout   func() *template.Template
+	// turn admits one request at a time, so that page loads get one core at most.
+	turn chan struct{}
+	// latest is nil once it is too old, so that an idle daemon does not hold it.
+	latest atomic.Pointer[reconcile.Snapshot]
+}
+
+func newPage(snapshot func(context.Context) (reconcile.Snapshot, error)) *page {
+	return &page{snapshot: snapshot, layout: sync.OnceValue(parseLayout), turn: make(chan struct{}, 1)}
+}
+
+func parseLayout() *template.Template {
+	return template.Must(template.New("page.html").Funcs(template.FuncMap{
+		"text":  model.Printable,
+		"join":  strings.Join,
+		"rows":  view.ChangeRows,
+		"clock": func(t time.Time) string { return t.UTC().Format(time.DateTime) },
+	}).ParseFS(files, "page.html"))
+}
+
+// content is what the layout is filled with.
+type content struct {
+	view.Status
+	Query           string
+	Found           bool
+	Taken, LastPass time.Time
+	Shown           []model.Problem
+	MoreProblems    int
+	Recent          []reconcile.Written
+}
+
+func (p *page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	query := strings.TrimSpace(r.URL.Query().Get("q"))
+	if len(query) > longestQuery {
+		http.Error(w, "the query is longer than any name or group", http.StatusBadRequest)
+		return
+	}
+	body, err := p.render(r.Context(), query)
+	if err != nil {
+		http.Error(w, "the page cannot be made: "+err.Error(), http.StatusServiceUnavailable)
+		return
+	}
+	w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	_, _ = w.Write(body) // the client may have left
+}
+
+// render returns the whole page, so that a slow client does not hold the turn.
+func (p *page) render(ctx context.Context, query string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	select {
+	case p.turn <- struct{}{}:
+		defer func() { <-p.turn }()
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+	snapshot := p.latest.Load()
+	if snapshot == nil {
+		began := time.Now()
+		fresh, err := p.snapshot(ctx)
+		if err != nil {
+			return nil, err
+		}
+		snapshot = &fresh
+		p.latest.Store(snapshot)
+		time.AfterFunc(max(shortestReuse, reuseFactor*time.Since(began)), func() { p.latest.Store(nil) })
+	}
+	var body bytes.Buffer
+	err := p.layout().Execute(&body, contentOf(snapshot, query))
+	return body.Bytes(), err
+}
+
+func contentOf(snapshot *reconcile.Snapshot, query string) content {
+	c := content{Status: view.StatusOf(*snapshot), Query: query, Found: true, Taken: snapshot.Taken, LastPass: snapshot.LastPass}
+	if query != "" {
+		c.Status, c.Found = c.Select(query)
+	}
+	c.Shown, c.MoreProblems = c.FirstProblems()
+	for _, w := range snapshot.Recent {
+		if action := view.ActionOf(w.Change); action == view.Mark || action == view.Number {
+			continue
+		}
+		// A name that is gone is no longer among the names, but may be what is sought.
+		sought := func(text string) bool { return strings.Contains(text, strings.ToLower(query)) }
+		if sought(w.Name) || sought(w.Cause) || slices.ContainsFunc(c.Names, func(n plan.NameReport) bool { return n.Name == w.Name }) {
+			c.Recent = append(c.Recent, w)
+		}
+	}
+	if query == "" {
+		c.Recent = c.Recent[:min(len(c.Recent), recentChanges)]
+	}
+	return c
+}
