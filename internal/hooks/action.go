@@ -21,7 +21,7 @@ const (
 )
 
 const (
-	// Patience, plus any TTL, is how long a member is held for DNS at most.
+	// Patience is how long a member is held for DNS at most, on top of any TTL.
 	Patience = 5 * time.Minute
 	// A hook that does not hold the member yet is tried again within the
 	// shortest timeout that a hook can have, 30 s.

@@ -11,6 +11,9 @@ import (
 // Route 53's servers when it cannot be asked.
 const AssumedPropagation = time.Minute
 
+// firstSerials is how many values the serial of a new marker can have.
+const firstSerials = 1_000_000
+
 // Outcome is the decision on one key.
 type Outcome struct {
 	Key
@@ -27,6 +30,8 @@ type Basis struct {
 	Strangers bool
 	// Instances are those whose values the edit adds or removes.
 	Instances []string
+	// Tables are the slot records by which the edit may be removing a value.
+	Tables []Key
 }
 
 // Edit brings one name to its wanted state.
@@ -87,7 +92,9 @@ func (d *decision) plan(next *marker) {
 		Key: d.key, Before: d.owned, After: d.wanted, Parked: d.parked, Shared: !next.own,
 		Tentative: d.anyClaim(func(c *claim) bool { return c.tentative }),
 	}
-	next.serial = 1
+	// A name that is deleted and made again must not get its old marker back, or
+	// a write that was planned on that one would still go through.
+	next.serial = 1 + uint64(d.p.now.UnixMilli())%firstSerials
 	if d.prior != nil {
 		edit.WasParked = d.prior.parked
 		edit.EmptyHanded = len(typesOf(d.owned)) < len(d.prior.types)
@@ -222,6 +229,10 @@ func (d *decision) basis() Basis {
 	basis := Basis{Strangers: len(d.strangers) > 0 || len(d.groups) == 0, Instances: slices.Compact(slices.Sorted(slices.Values(d.instances)))}
 	for _, g := range d.groups {
 		basis.Groups = append(basis.Groups, g.Name)
+		if table := g.numbering.table; table != (Key{}) && !d.key.IsTable() && d.edit != nil && d.edit.Removes &&
+			(d.prior == nil || d.prior.own || slices.Contains(d.prior.types, model.SRV)) {
+			basis.Tables = append(basis.Tables, table)
+		}
 	}
 	return basis
 }

@@ -183,6 +183,15 @@ func (p *Planner) Observe(zoneID, record string, sets []model.RecordSet) (change
 	}
 	sortSets(sets)
 	e := p.entry(key)
+	known := e.sets
+	if isMarker {
+		known = e.markerSets
+	}
+	// A deletion may have to repeat the values in the order listed, so an edit
+	// is planned again even if nothing else is new.
+	if !slices.EqualFunc(known, sets, func(a, b model.RecordSet) bool { return slices.Equal(a.Values, b.Values) }) {
+		p.touch(key)
+	}
 	if isMarker {
 		changed = !model.EqualSets(e.markerSets, sets)
 		e.markerSets = sets

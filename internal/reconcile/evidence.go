@@ -54,6 +54,7 @@ func (e *Engine) takeOutcomes() {
 		if pending == nil {
 			pending = &pendingEdit{trigger: e.triggerOf(z, outcome), since: e.tick}
 			z.edits[key] = pending
+			z.arrivals++
 		}
 		pending.Edit, pending.basis = outcome.Edit, outcome.Basis
 	}
@@ -131,6 +132,12 @@ func (e *Engine) fresh(basis plan.Basis, since tick) bool {
 			e.reread(g, since)
 		}
 	}
+	for _, table := range basis.Tables {
+		if z := e.zoneByID[table.Zone]; z.history(table.Name).recordsRead < since {
+			fresh = false
+			z.rereads.add(table)
+		}
+	}
 	for _, id := range basis.Instances {
 		in := e.instances[id]
 		if in == nil || in.value == nil || in.value.Power.Final() {
@@ -145,6 +152,8 @@ func (e *Engine) fresh(basis plan.Basis, since tick) bool {
 			e.wantSpot = e.wantSpot || e.spot.busy == 0
 		}
 		for _, g := range in.groups {
+			// A read that left the member out has not renewed its state.
+			fresh = fresh && (g.members[id].missingSince.IsZero() || g.members[id].listedAt >= since)
 			// The description is fresh, but the plan has not seen it.
 			fresh = fresh && (in.changed <= g.publishedAt || in.changed < since)
 		}

@@ -100,6 +100,7 @@ type group struct {
 type member struct {
 	model.Member
 	instance     *instance
+	listedAt     tick // the last read that showed it
 	missingSince time.Time
 	departedAt   time.Time
 }

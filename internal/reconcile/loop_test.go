@@ -247,7 +247,7 @@ func TestAHintChecksWhatAnotherReplicaMayHaveWritten(t *testing.T) {
 func TestSyncWaitsForTransitionsAndPropagation(t *testing.T) {
 	scenarioWith(t, awssim.Config{PendingTime: 30 * time.Second}, func(w *world) {
 		in := w.group("web", poolAndOwn, 1)[0]
-		w.wantProblems(w.sync(options{}, 0).Problems)
+		w.wantProblems(w.sync(options{}, time.Millisecond).Problems, "still in transition", "not in sync")
 		w.want("web", parked)
 		w.wantProblems(w.sync(options{}, 5*time.Second).Problems, "still in transition")
 		began := time.Now()

@@ -14,10 +14,13 @@ import (
 	"dnsd/internal/route53"
 )
 
-// worthwhileBatch is how many changes a backlog waits for before it spends a
-// request: at the change budget's rate that is half of the default request
-// rate, and less than half a second for a name that joins the backlog.
-const worthwhileBatch = 40
+const (
+	// worthwhileBatch is how many changes a backlog waits for before it spends a
+	// request. At the change budget's rate, that is half of the default request rate.
+	worthwhileBatch = 40
+	// A few edits that arrive by themselves wait only for this many.
+	hurriedBatch = 8
+)
 
 // pendingEdit is the latest edit of a name that is not as it should be.
 type pendingEdit struct {
@@ -73,8 +76,12 @@ func (e *Engine) startWrite(z *zone) bool {
 	if len(z.edits) == 0 || e.mode == modeSurvey {
 		return false
 	}
+	enough := worthwhileBatch
+	if z.arrivals > 0 && z.arrivals <= hurriedBatch {
+		enough = hurriedBatch
+	}
 	// Going through a large backlog is worth it only when a batch can follow.
-	if len(z.edits) >= worthwhileBatch && !e.await(e.budget.ChangesAt(e.now, worthwhileBatch)) {
+	if len(z.edits) >= enough && !e.await(e.budget.ChangesAt(e.now, enough)) {
 		return false
 	}
 	edits, cohort := e.nextCohort(z, e.writable(z))
@@ -94,10 +101,10 @@ func (e *Engine) startWrite(z *zone) bool {
 			sent = append(sent, *p)
 		}
 	}
-	if !e.await(e.budget.ChangesAt(e.now, min(wanted, worthwhileBatch))) || len(sent) == 0 {
+	if !e.await(e.budget.ChangesAt(e.now, min(wanted, enough))) || len(sent) == 0 {
 		return false
 	}
-	z.wroteLast, z.suspectsWentLast = true, cohort != 0
+	z.wroteLast, z.suspectsWentLast, z.arrivals = true, cohort != 0, 0
 	began := e.now
 	var id string
 	e.request(&z.lane, batch.Size.Changes, func(ctx context.Context) (err error) {
@@ -137,7 +144,7 @@ func takeTurns(edits []*pendingEdit) {
 
 func (e *Engine) accepted(z *zone, sent []pendingEdit, id string, began time.Time) {
 	change := &hooks.Propagation{ID: id}
-	if e.patient() {
+	if !e.patientUntil.IsZero() {
 		e.unsynced = append(e.unsynced, change)
 	}
 	for i := range sent {

@@ -63,8 +63,10 @@ type zone struct {
 	checkAt         time.Time
 	checksUrgent    bool
 
-	edits   map[string]*pendingEdit
-	doubted map[string]*doubted
+	edits map[string]*pendingEdit
+	// arrivals counts the edits that are new since the last write.
+	arrivals int
+	doubted  map[string]*doubted
 	refusals
 }
 
