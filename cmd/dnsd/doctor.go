@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 
 	"dnsd/internal/doctor"
 	"dnsd/internal/terminal"
@@ -39,7 +38,7 @@ func (d *doctorCmd) Run(ctx context.Context, c console) error {
 	}
 	if !d.JSON {
 		terminal.NewPrinter(c.out).Findings(report)
-	} else if err := json.NewEncoder(c.out).Encode(report); err != nil {
+	} else if err := terminal.JSON(c.out, report); err != nil {
 		return err
 	}
 	return failIf(report.Count(doctor.Failure) > 0)

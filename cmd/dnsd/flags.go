@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
@@ -94,7 +95,7 @@ func (s *settings) options() (reconcile.Options, error) {
 	case opts.Role.ARN == "" && opts.Role.ExternalID != "":
 		return opts, errors.New("--route53-external-id has no effect without --route53-role; give both or neither")
 	}
-	return opts, errors.Join(s.listenFlag.check(), s.logFlags.check())
+	return opts, cmp.Or(s.listenFlag.check(), s.logFlags.check())
 }
 
 func (f *listenFlag) check() error {

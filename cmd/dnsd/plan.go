@@ -2,10 +2,7 @@ package main
 
 import (
 	"context"
-	"encoding/json"
-	"slices"
 
-	"dnsd/internal/model"
 	"dnsd/internal/reconcile"
 	"dnsd/internal/terminal"
 	"dnsd/internal/view"
@@ -42,12 +39,11 @@ func (p *planCmd) Run(ctx context.Context, c console) error {
 	plan := view.PlanOf(snapshot)
 	if !p.JSON {
 		terminal.NewPrinter(c.out).Plan(plan)
-	} else if err := json.NewEncoder(c.out).Encode(plan); err != nil {
+	} else if err := terminal.JSON(c.out, plan); err != nil {
 		return err
 	}
 	// A lasting conflict must not hide drift, but a failed read makes the plan partial.
-	partial := slices.ContainsFunc(plan.Problems, func(p model.Problem) bool { return p.Kind == model.ProblemAWS })
-	if p.Check && len(plan.Changes) > 0 && !partial {
+	if p.Check && len(plan.Changes) > 0 && !plan.Partial() {
 		return exitChanges
 	}
 	return failIf(len(plan.Problems) > 0)

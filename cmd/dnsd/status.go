@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"strings"
 
@@ -41,7 +40,7 @@ func (s *statusCmd) Run(ctx context.Context, c console) error {
 	}
 	switch printer := terminal.NewPrinter(c.out); {
 	case s.JSON:
-		if err := json.NewEncoder(c.out).Encode(status); err != nil {
+		if err := terminal.JSON(c.out, status); err != nil {
 			return err
 		}
 	case found:

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,6 +13,7 @@ import (
 
 	"dnsd/internal/model"
 	"dnsd/internal/reconcile"
+	"dnsd/internal/terminal"
 )
 
 type whoamiCmd struct {
@@ -64,7 +64,7 @@ func (w *whoamiCmd) Run(ctx context.Context, c console) error {
 		return err
 	}
 	if w.JSON {
-		return json.NewEncoder(c.out).Encode(self)
+		return terminal.JSON(c.out, self)
 	}
 	slot := ""
 	if self.Slot != nil {

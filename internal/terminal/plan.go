@@ -14,12 +14,19 @@ func (p Printer) Plan(plan view.Plan) {
 	p.line()
 	for _, zone := range plan.Zones {
 		rows := [][]span{headings("", "NAME", "TYPE", "TTL", "OLD", "NEW", "CAUSE")}
-		for _, change := range plan.Changes {
-			if change.Zone == zone.ID {
-				rows = append(rows, changeRows(change)...)
+		var bookkeeping [][]span
+		for _, c := range plan.Changes {
+			switch {
+			case c.Zone != zone.ID:
+			case c.Action == view.Mark:
+				bookkeeping = append(bookkeeping, []span{{faint, "."}, {text: c.Name}, {faint, "bookkeeping: " + c.Cause}})
+			case c.Action == view.Number:
+				bookkeeping = append(bookkeeping, []span{{faint, "."}, {text: "(slots)"}, {faint, "bookkeeping: " + c.Cause}})
+			default:
+				rows = append(rows, changeRows(c)...)
 			}
 		}
-		if len(rows) > 1 {
+		if rows = append(rows, bookkeeping...); len(rows) > 1 {
 			p.text(bold, "Zone "+zone.String())
 			p.table("", rows)
 			p.line()
@@ -27,7 +34,7 @@ func (p Printer) Plan(plan view.Plan) {
 	}
 	p.Problems(plan.Problems)
 	total := "No changes"
-	if len(plan.Changes) > 0 {
+	if len(plan.Changes) > 0 || plan.Partial() {
 		total = fmt.Sprintf("%d to add, %d to change, %d to remove", plan.Count(view.Add), plan.Count(view.Update), plan.Count(view.Remove))
 	}
 	if n := plan.Count(view.Mark) + plan.Count(view.Number); n > 0 {
@@ -35,6 +42,9 @@ func (p Printer) Plan(plan view.Plan) {
 	}
 	if len(plan.Problems) > 0 {
 		total += "; " + model.Count(len(plan.Problems), "problem")
+	}
+	if plan.Partial() {
+		total += ". Not everything could be read, so there may be more"
 	}
 	p.text(bold, total+".")
 }
@@ -46,10 +56,6 @@ func changeRows(c view.Change) [][]span {
 		sign = span{green, "+"}
 	case view.Remove:
 		sign = span{red, "-"}
-	case view.Mark:
-		return [][]span{{{faint, "."}, {text: c.Name}, {faint, "bookkeeping: " + c.Cause}}}
-	case view.Number:
-		return [][]span{{{faint, "."}, {text: "(slots)"}, {faint, "bookkeeping: " + c.Cause}}}
 	}
 	var rows [][]span
 	for _, r := range view.ChangeRows(c.Change) {

@@ -1,6 +1,8 @@
 package view
 
 import (
+	"slices"
+
 	"dnsd/internal/model"
 	"dnsd/internal/reconcile"
 )
@@ -52,6 +54,11 @@ func PlanOf(s reconcile.Snapshot) Plan {
 		p.Changes[i] = Change{ActionOf(c), c}
 	}
 	return p
+}
+
+// Partial reports whether a failed read may be hiding changes.
+func (p Plan) Partial() bool {
+	return slices.ContainsFunc(p.Problems, func(problem model.Problem) bool { return problem.Kind == model.ProblemAWS })
 }
 
 // Count returns how many changes have an action.

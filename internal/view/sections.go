@@ -215,6 +215,8 @@ func notes(n plan.NameReport, group string, limit int) []string {
 		notes = append(notes, "because: a group behind it is paused, has unusable tags or names another owner")
 	case n.State == plan.StateUnknown:
 		notes = append(notes, "because: its zone could not be read")
+	case n.ActualParked:
+		notes = append(notes, "because: no member can serve it")
 	}
 	if others := filter(n.Groups, func(g string) bool { return g != group }); len(others) > 0 {
 		notes = append(notes, "shared with group "+model.Abridge(others, few))
