@@ -1,0 +1,276 @@
+package web
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"net/url"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"dnsd/internal/awssim"
+	"dnsd/internal/reconcile"
+	"dnsd/internal/route53"
+)
+
+// site is a daemon on the simulator, with the zone example.com.
+type site struct {
+	*awssim.Sim
+	t           *testing.T
+	zone, queue string
+	engine      *reconcile.Engine
+	handler     http.Handler
+}
+
+func bound(address string) net.Addr { return net.TCPAddrFromAddrPort(netip.MustParseAddrPort(address)) }
+
+func newSite(t *testing.T) *site {
+	sim := awssim.New(awssim.Config{NoRateLimits: true})
+	t.Cleanup(sim.Close)
+	s := &site{Sim: sim, t: t, zone: sim.AddZone("example.com", true), queue: sim.AddQueue("dnsd")}
+	sim.AttachRule(s.queue)
+	s.engine = reconcile.New(sim.AWSConfig("dnsd"), reconcile.Options{Zones: []route53.ZoneRef{{ID: s.zone}}, Queue: s.queue})
+	s.handler = Handler(s.engine, bound("127.0.0.1:9953"))
+	return s
+}
+
+// start runs the daemon until the test ends.
+func (s *site) start() {
+	ended := make(chan error)
+	go func() { ended <- s.engine.Run(s.t.Context()) }()
+	s.t.Cleanup(func() {
+		if err := <-ended; err != nil {
+			s.t.Error(err)
+		}
+	})
+}
+
+func (s *site) group(name, templates string, members int) []awssim.Instance {
+	s.AddGroup(name, map[string]string{"dnsd:name": templates})
+	return s.LaunchMany(name, members, awssim.LaunchOptions{})
+}
+
+// request calls a handler in memory.
+func request(handler http.Handler, method, host, target string) *httptest.ResponseRecorder {
+	r, w := httptest.NewRequest(method, target, http.NoBody), httptest.NewRecorder()
+	r.Host = host
+	handler.ServeHTTP(w, r)
+	return w
+}
+
+func (s *site) get(target string, want int) string {
+	s.t.Helper()
+	w := request(s.handler, http.MethodGet, "localhost:9953", target)
+	if w.Code != want {
+		s.t.Errorf("%s answers %d, want %d: %s", target, w.Code, want, w.Body)
+	}
+	return w.Body.String()
+}
+
+func wantInOrder(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	rest := text
+	for _, part := range parts {
+		var found bool
+		if _, rest, found = strings.Cut(rest, part); !found {
+			t.Fatalf("%q is missing, or out of order, in:\n%s", part, text)
+		}
+	}
+}
+
+func TestProbesTellAnOutageFromAStoppedLoop(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.get("/readyz", http.StatusServiceUnavailable)
+		time.Sleep(time.Minute)
+		s.get("/healthz", http.StatusServiceUnavailable)
+		wantInOrder(t, s.get("/", http.StatusServiceUnavailable), "the page cannot be made")
+
+		s.start()
+		time.Sleep(time.Second)
+		s.get("/readyz", http.StatusOK)
+		s.Intercept(func(awssim.Call) awssim.Fault { return awssim.Fault{Hang: true} })
+		for range 60 {
+			time.Sleep(10 * time.Second)
+			s.get("/healthz", http.StatusOK)
+		}
+		s.get("/readyz", http.StatusServiceUnavailable)
+		s.Intercept(nil)
+		time.Sleep(time.Minute)
+		s.get("/readyz", http.StatusOK)
+	})
+}
+
+func TestPageShowsProblemsThenGroupsThenChanges(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		web := s.group("web", "web.example.com {id}.web.example.com", 3)
+		s.group("db", "db.example.com", 1)
+		s.Put(s.zone, awssim.RecordSet{Name: "db.example.com", Type: "A", TTL: 60, Values: []string{"10.9.9.9"}})
+		s.start()
+		time.Sleep(time.Second)
+		s.EnterStandby(web[0].ID)
+		s.Terminate(web[1].ID)
+		time.Sleep(time.Minute)
+
+		page := s.get("/", http.StatusOK)
+		wantInOrder(t, page, "<h2>Problems", "--adopt db.example.com", "<h2>Groups", "conflict", "10.9.9.9",
+			"dnsd:name = web.example.com", web[2].PrivateIP, "left out (in standby): "+web[0].ID, "Standby",
+			"<h2>Recent changes", "- "+web[1].PrivateIP, web[1].ID+": ")
+		if strings.Contains(page, "_dnsd") {
+			t.Error("the page shows a marker")
+		}
+		if page = s.get("/?q=web", http.StatusOK); strings.Contains(page, "db.example.com") {
+			t.Errorf("the page of one group shows another:\n%s", page)
+		}
+		wantInOrder(t, s.get("/?q="+web[1].ID+".web.example.com", http.StatusOK), "No name, group or member is like", "<h2>Recent changes", "- "+web[1].PrivateIP)
+		s.get("/?q="+strings.Repeat("a", 1000), http.StatusBadRequest)
+		s.get("/page.html", http.StatusNotFound)
+		if w := request(s.handler, http.MethodPost, "localhost", "/"); w.Code != http.StatusMethodNotAllowed {
+			t.Errorf("POST answers %d", w.Code)
+		}
+	})
+}
+
+const markup = `"><script>document.title="owned"</script><img/src=x>`
+
+func TestPageKeepsMarkupAndControlsAsText(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.group(markup+"\u202e", "web.example.com", 1)
+		s.SetTag(markup+"\u202e", "dnsd:"+markup, "\u009b2J"+markup)
+		s.start()
+		time.Sleep(time.Second)
+		for _, target := range []string{"/", "/?q=" + url.QueryEscape(markup)} {
+			page := s.get(target, http.StatusOK)
+			wantInOrder(t, page, "&lt;script&gt;", `\u202e`)
+			if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.ContainsAny(page, "\u009b\u202e") {
+				t.Errorf("%s lets it through:\n%s", target, page)
+			}
+		}
+	})
+}
+
+func TestLoopbackListenerRefusesOtherHostNames(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.start()
+		time.Sleep(time.Second)
+		for _, c := range []struct {
+			bound, host, target string
+			want                int
+		}{
+			{"127.0.0.1:9953", "127.0.0.1:9953", "/", 200},
+			{"127.0.0.1:9953", "LocalHost.:8080", "/", 200}, // through a tunnel
+			{"127.0.0.1:9953", "dnsd.localhost", "/style.css", 200},
+			{"[::1]:9953", "[::1]:9953", "/", 200},
+			{"[::1]:9953", "site.example:9953", "/", 403},
+			{"127.0.0.1:9953", "site.example:9953", "/", 403},
+			{"127.0.0.1:9953", "127.0.0.1.site.example", "/", 403},
+			{"127.0.0.1:9953", "localhost.site.example", "/", 403},
+			{"127.0.0.1:9953", "", "/", 403},
+			{"127.0.0.1:9953", "site.example", "/healthz", 200},
+			{"127.0.0.1:9953", "site.example", "/readyz", 200},
+			{"127.0.0.1:9953", "site.example", "/metrics", 200},
+			{"[::]:9953", "site.example", "/", 200},
+		} {
+			w := request(Handler(s.engine, bound(c.bound)), http.MethodGet, c.host, c.target)
+			if w.Code != c.want {
+				t.Errorf("%+v: got %d", c, w.Code)
+			}
+			if c.target == "/" && !strings.HasPrefix(w.Header().Get("Content-Security-Policy"), "default-src 'none';") {
+				t.Errorf("%+v: the headers are %v", c, w.Header())
+			}
+		}
+	})
+}
+
+func TestPageLoadsTakeLittleOfTheLoopsTime(t *testing.T) {
+	for cost, most := range map[time.Duration]int64{time.Millisecond: 11, 200 * time.Millisecond: 3} {
+		synctest.Test(t, func(t *testing.T) {
+			var snapshots atomic.Int64
+			page := newPage(func(context.Context) (reconcile.Snapshot, error) {
+				snapshots.Add(1)
+				time.Sleep(cost)
+				return reconcile.Snapshot{}, nil
+			})
+			var loads sync.WaitGroup
+			for i := range 500 {
+				loads.Go(func() {
+					time.Sleep(time.Duration(i) * 20 * time.Millisecond)
+					if w := request(page, http.MethodGet, "localhost", "/"); w.Code != http.StatusOK {
+						t.Errorf("a load got %d", w.Code)
+					}
+				})
+			}
+			loads.Wait()
+			if n := snapshots.Load(); n < 2 || n > most {
+				t.Errorf("10 s of loads took %d snapshots of %s each, want 2 to %d", n, cost, most)
+			}
+			if time.Sleep(time.Minute); page.latest.Load() != nil {
+				t.Error("an idle page holds a snapshot")
+			}
+		})
+	}
+}
+
+func TestMetricsFollowTheDaemon(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		expect := func(after time.Duration, series ...string) {
+			t.Helper()
+			time.Sleep(after)
+			metrics := s.get("/metrics", http.StatusOK)
+			for _, line := range series {
+				wantInOrder(t, metrics, "\n"+line+"\n")
+			}
+			if strings.Contains(metrics, "example.com") || strings.Contains(metrics, `"i-`) || strings.Contains(metrics, `"web"`) {
+				t.Errorf("a label names a name, an instance or a group:\n%s", metrics)
+			}
+		}
+		s.DetachRule(s.queue)
+		first := s.group("web", "web.example.com {id}.web.example.com", 1)[0]
+		s.AttachRule(s.queue)
+		s.start()
+		// What was there before the start is no sign of a broken event path.
+		expect(3*time.Minute+5*time.Second, "dnsd_names 2", `dnsd_changes_total{trigger="start"} 2`, "dnsd_unannounced_repairs_total 0", "dnsd_pending_names 0",
+			`dnsd_aws_calls_total{operation="ChangeResourceRecordSets",result="ok",service="route53"} 1`,
+			fmt.Sprintf("dnsd_last_successful_pass_timestamp_seconds %g", float64(time.Now().Add(3*time.Minute).Unix())))
+
+		s.Launch("web", awssim.LaunchOptions{})
+		expect(3*time.Minute, "dnsd_names 3", `dnsd_changes_total{trigger="event"} 2`, "dnsd_event_to_write_seconds_count 2", "dnsd_unannounced_repairs_total 0")
+
+		// A poll may be ahead of an event, and AWS never announces a change of health.
+		s.SetEventPolicy(func(awssim.Event) []time.Duration { return []time.Duration{30 * time.Second} })
+		s.Launch("web", awssim.LaunchOptions{})
+		s.SetHealthy(first.ID, false)
+		expect(3*time.Minute, "dnsd_names 4", "dnsd_unannounced_repairs_total 0")
+
+		s.DetachRule(s.queue)
+		unheard := s.Launch("web", awssim.LaunchOptions{})
+		expect(3*time.Minute, "dnsd_names 5", "dnsd_unannounced_repairs_total 1")
+		s.Terminate(unheard.ID)
+		expect(3*time.Minute, "dnsd_names 4", "dnsd_unannounced_repairs_total 2")
+
+		s.AddHook("web", awssim.Hook{Name: "dnsd-launch", Transition: awssim.Launching})
+		s.SetTag("web", "dnsd:nmae", "x")
+		s.Send(s.queue, "not JSON")
+		var throttled atomic.Bool
+		s.Intercept(func(c awssim.Call) awssim.Fault {
+			write := c.Action == "route53:ChangeResourceRecordSets"
+			return awssim.Fault{Throttle: write && !throttled.Swap(true), Hang: c.Action == "route53:GetChange"}
+		})
+		s.Launch("web", awssim.LaunchOptions{})
+		expect(20*time.Second, "dnsd_open_hooks 1", `dnsd_problems{kind="tag"} 1`, `dnsd_problems{kind="conflict"} 0`,
+			`dnsd_messages_total{fate="unreadable"} 1`, `dnsd_aws_throttles_total{service="route53"} 1`)
+		s.DeleteTag("web", "dnsd:nmae")
+		expect(10*time.Minute, "dnsd_open_hooks 0", `dnsd_problems{kind="tag"} 0`)
+	})
+}
