@@ -225,7 +225,10 @@ func (t *template) place(r *rule, v rules.Values) (string, model.Zone, error) {
 func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
 	r, m := target.rule, target.member
 	for _, s := range r.services {
-		if serviceName, serviceZone, ok := c.name(r, s.template, rules.Values{Member: m}); ok {
+		serviceName, serviceZone, ok := c.name(r, s.template, rules.Values{Member: m})
+		if ok && !serviceZone.Private && r.keepsPrivate(zone) {
+			c.report(r, fmt.Errorf("%s is in a public zone, but would point at names in a private one", serviceName))
+		} else if ok {
 			cl := target
 			cl.own, cl.kind, cl.value = false, model.SRV, "0 0 "+strconv.Itoa(int(s.port))+" "+name+"."
 			if cl.rank != rankOut {
@@ -257,11 +260,16 @@ func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
 	}
 }
 
-// reverseZone prefers a zone that is as private as the name pointed at, and
-// never makes a private name public unless the rule chose its address.
+// keepsPrivate reports whether the rule's names in a zone must not show in a
+// public one: they can spell a private address that nobody chose to publish.
+func (r *rule) keepsPrivate(zone model.Zone) bool {
+	return zone.Private && r.Address == rules.Address{}
+}
+
+// reverseZone prefers a zone that is as private as the name pointed at.
 func (c *claimant) reverseZone(r *rule, reverse string, target model.Zone) (model.Zone, error) {
 	zone, err := rules.ZoneChoice{Private: target.Private, Public: !target.Private}.Among(c.zones).For(reverse)
-	if err != nil && (!target.Private || r.Address != rules.Address{}) {
+	if err != nil && !r.keepsPrivate(target) {
 		return rules.Zones(c.zones).For(reverse)
 	}
 	return zone, err

@@ -73,6 +73,7 @@ type entry struct {
 	// edited is set when the records have changed since the marker was last seen.
 	edited      bool
 	undeletable bool
+	unwritable  bool
 	claims      []claim
 	confirmed   map[string]bool // doubts that a second look has settled
 }
@@ -233,7 +234,7 @@ func (p *Planner) Apply(edit *Edit) {
 		}
 	}
 	sortSets(e.sets)
-	e.edited = false
+	e.edited, e.unwritable = false, false
 	p.readMarker(edit.Key, e)
 	p.touch(edit.Key)
 }
@@ -318,6 +319,16 @@ func (p *Planner) SetUndeletable(key Key, undeletable bool) {
 	p.touch(key)
 }
 
+// SetUnwritable says that a slot record's write is not getting through. Until it
+// does, a slot that would change hands is planned as vacant, so that the
+// address of its last holder does not wait for the record.
+func (p *Planner) SetUnwritable(table Key) {
+	if e := p.entry(table); !e.unwritable {
+		e.unwritable = true
+		p.touch(table)
+	}
+}
+
 // Update decides every name that the inputs since the last call have touched.
 // Each outcome replaces the earlier one for its key.
 func (p *Planner) Update(now time.Time) []Outcome {
@@ -353,7 +364,8 @@ func (p *Planner) conclude(d *decision) Outcome {
 		delete(p.problems, d.key)
 	}
 	maps.DeleteFunc(e.confirmed, func(doubt string, _ bool) bool { return !slices.Contains(d.dismissed, doubt) })
-	if len(e.sets) == 0 && len(e.markerSets) == 0 && len(e.claims) == 0 {
+	e.unwritable = e.unwritable && d.edit != nil
+	if len(e.sets) == 0 && len(e.markerSets) == 0 && len(e.claims) == 0 && !e.unwritable {
 		delete(p.entries, d.key)
 	}
 	outcome := Outcome{Key: d.key, Edit: d.edit, Doubts: d.doubts}

@@ -283,6 +283,10 @@ func (a *assignment) seat(count int) {
 		}
 		if slot < count && mayTakeSlot(c.member) && !seated(c) {
 			a.give(c, slot, false)
+			if a.unwritable {
+				delete(a.occupied, slot)
+				delete(a.numberings[c.group].numbers, c.member.ID)
+			}
 		}
 	}
 }

@@ -9,8 +9,12 @@ import (
 	"dnsd/internal/plan"
 )
 
-// longestDoubtOnce is how long a command that runs once tries to settle a doubt.
-const longestDoubtOnce = 5 * time.Second
+const (
+	// longestDoubtOnce is how long a command that runs once tries to settle a doubt.
+	longestDoubtOnce = 5 * time.Second
+	// longestTableWait is how long names wait for their slot record to be written.
+	longestTableWait = 5 * time.Second
+)
 
 // doubted is a name with values that the fleet does not account for.
 type doubted struct {
@@ -25,6 +29,13 @@ func (e *Engine) plan() {
 	e.takeOutcomes()
 	for _, z := range e.zones {
 		e.retryUndeletable(z)
+		for key, since := range z.tableEdits {
+			if z.edits[key] == nil {
+				delete(z.tableEdits, key)
+			} else if e.mode != modeSurvey && (e.due(since.Add(longestTableWait)) || e.stuck(z.key(key)) || e.givenUp(&z.lane)) {
+				e.planner.SetUnwritable(z.key(key))
+			}
+		}
 		for key, d := range z.doubted {
 			e.settleDoubts(z, key, d)
 		}
@@ -54,7 +65,9 @@ func (e *Engine) takeOutcomes() {
 		if pending == nil {
 			pending = &pendingEdit{trigger: e.triggerOf(z, outcome), since: e.tick}
 			z.edits[key] = pending
-			z.arrivals++
+			if z.arrivals++; outcome.IsTable() {
+				z.tableEdits[key] = e.now
+			}
 		}
 		pending.Edit, pending.basis = outcome.Edit, outcome.Basis
 	}

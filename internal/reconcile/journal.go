@@ -188,7 +188,7 @@ func (e *Engine) allProblems() []model.Problem {
 		problems = append(problems, e.queue.Problems()...)
 	}
 	if e.mode != modeRun {
-		problems = append(problems, e.unfinished()...)
+		problems = append(problems, e.unfinished(len(problems) > 0)...)
 	}
 	slices.SortFunc(problems, model.Problem.Compare)
 	return slices.Compact(problems)

@@ -115,6 +115,16 @@ func TestAPrivateAddressIsPublicOnlyWhenAskedFor(t *testing.T) {
 	})
 }
 
+func TestNoPublicRecordPointsAtAPrivateName(t *testing.T) {
+	scenario(t, func(w *world) {
+		services, reverse := w.addZone("example.org", false), w.addZone("10.in-addr.arpa", false)
+		w.group("web", "{ip}.example.com", 1, "dnsd:srv", "_web._tcp.example.org:80", "dnsd:ptr", "true")
+		w.wantProblems(w.start().problems(), "public zone")
+		w.wantEmpty(services)
+		w.wantEmpty(reverse)
+	})
+}
+
 func TestIPv6ServicesAndReverseRecords(t *testing.T) {
 	scenarioWith(t, awssim.Config{Quirks: awssim.Quirks{NoTopLevelIPv6: true}}, func(w *world) {
 		reverse4, reverse6 := w.addZone("10.in-addr.arpa", true), w.addZone("ip6.arpa", true)

@@ -31,9 +31,14 @@ func (e *Engine) groupsInTransition() []string {
 }
 
 // unfinished reports what a command that runs once has to leave undone.
-func (e *Engine) unfinished() []model.Problem {
+func (e *Engine) unfinished(explained bool) []model.Problem {
 	var problems []model.Problem
 	for _, z := range e.zones {
+		if len(z.edits) > 0 && e.mode == modeSync && !explained {
+			problems = append(problems, model.Problem{
+				Kind: model.ProblemAWS, Zone: z.ID, Detail: model.Count(len(z.edits), "name") + " could not be written", Remedy: "Run the command again",
+			})
+		}
 		for key := range z.doubted {
 			problems = append(problems, model.Problem{
 				Kind: model.ProblemAWS, Zone: z.ID, Name: key, Remedy: "Run the command again",

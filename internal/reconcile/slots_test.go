@@ -37,6 +37,11 @@ func (w *world) brokers(groups ...string) []awssim.Instance {
 	return members
 }
 
+func (w *world) slotRecord() string {
+	records := w.Records(w.zone)
+	return records[slices.IndexFunc(records, func(r awssim.RecordSet) bool { return strings.HasPrefix(r.Name, "_dnsd-slots.") })].Name
+}
+
 func TestReplacingOneOfThree(t *testing.T) {
 	for name, groups := range map[string][]string{"one group": {"k", "k", "k"}, "a group each": {"a", "b", "c"}} {
 		t.Run(name, func(t *testing.T) {
@@ -79,6 +84,20 @@ func TestScalingRenumbersNobody(t *testing.T) {
 	})
 }
 
+func TestAnAddressDoesNotWaitForASlotRecordThatCannotBeWritten(t *testing.T) {
+	scenario(t, func(w *world) {
+		old := w.brokers("k")[0]
+		w.start()
+		table := w.slotRecord()
+		w.Protect(w.zone, table, "TXT")
+		next := w.Launch("k", launch{Replacement: true})
+		w.TerminateForReplacement(old.ID)
+		w.after(3*time.Second, "kafka-0", parked)
+		w.Unprotect(w.zone, table, "TXT")
+		w.after(interval, "kafka-0", next.PrivateIP)
+	})
+}
+
 func TestAFixedNumberOfSlots(t *testing.T) {
 	scenario(t, func(w *world) {
 		w.group("k", brokers, 0, "dnsd:slots", "2", "dnsd:empty", "park")
@@ -93,13 +112,9 @@ func TestAFixedNumberOfSlots(t *testing.T) {
 }
 
 func TestNumbersOutlast(t *testing.T) {
-	table := func(w *world) string {
-		records := w.Records(w.zone)
-		return records[slices.IndexFunc(records, func(r awssim.RecordSet) bool { return strings.HasPrefix(r.Name, "_dnsd-slots.") })].Name
-	}
 	for name, upset := range map[string]func(*world){
 		"a restart":             func(*world) {},
-		"a deleted slot record": func(w *world) { w.Remove(w.zone, table(w), "TXT") },
+		"a deleted slot record": func(w *world) { w.Remove(w.zone, w.slotRecord(), "TXT") },
 		"a change of address": func(w *world) {
 			w.SetTag("k", "dnsd:address", "public")
 			w.sync(options{}, 0)

@@ -64,6 +64,8 @@ type zone struct {
 	checksUrgent    bool
 
 	edits map[string]*pendingEdit
+	// tableEdits holds since when each slot record has had an edit.
+	tableEdits map[string]time.Time
 	// arrivals counts the edits that are new since the last write.
 	arrivals int
 	doubted  map[string]*doubted
@@ -84,7 +86,8 @@ func (e *Engine) addZones(zones []model.Zone) {
 		z := &zone{
 			Zone: found, names: map[string]*name{}, scan: &scan{},
 			rereads: readQueue{}, checks: readQueue{}, nextChecks: map[string]time.Time{},
-			edits: map[string]*pendingEdit{}, doubted: map[string]*doubted{}, refusals: newRefusals(),
+			edits: map[string]*pendingEdit{}, tableEdits: map[string]time.Time{},
+			doubted: map[string]*doubted{}, refusals: newRefusals(),
 		}
 		e.zones, e.zoneByID[z.ID] = append(e.zones, z), z
 	}
