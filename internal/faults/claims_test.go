@@ -2,6 +2,7 @@ package faults
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -66,6 +67,10 @@ var attached = []string{
 // present reports whether a member has not left: it keeps its slot.
 func present(m awssim.Instance) bool {
 	return slices.Contains(attached, m.LifecycleState) && m.State != "shutting-down" && m.State != "terminated"
+}
+
+func has(m awssim.Instance, address string) bool {
+	return address == m.PrivateIP || address == m.PublicIP || address == m.IPv6
 }
 
 func ownRank(m awssim.Instance) rank {
@@ -222,7 +227,7 @@ func (c *claimant) member(m awssim.Instance, target bool) {
 		return
 	}
 	name := c.template
-	for _, fill := range [][2]string{{"{id}", m.ID}, {"{n}", strconv.Itoa(slot)}, {"{az}", m.Zone}, {"{ip}", strings.ReplaceAll(first, ".", "-")}} {
+	for _, fill := range [][2]string{{"{id}", m.ID}, {"{n}", strconv.Itoa(slot)}, {"{az}", m.Zone}, {"{ip}", dashed(first)}} {
 		name = strings.ReplaceAll(name, fill[0], fill[1])
 	}
 	r := ownRank(m)
@@ -245,6 +250,15 @@ func (c *claimant) member(m awssim.Instance, target bool) {
 	if service, port, ok := strings.Cut(c.rule.srv, ":"); ok && target {
 		c.add(service, "SRV", "0 0 "+port+" "+name+".", min(r, sharedRank(m, true)), m.ID)
 	}
+}
+
+// dashed spells an address as {ip} does.
+func dashed(address string) string {
+	parsed, err := netip.ParseAddr(address)
+	if err != nil {
+		return ""
+	}
+	return strings.ReplaceAll(strings.ReplaceAll(parsed.StringExpanded(), ".", "-"), ":", "-")
 }
 
 // wantedSet is what a record set should hold.

@@ -19,8 +19,10 @@ const (
 	noticeTime = reconcile.DefaultInterval + 3*time.Second
 	// auditTime is one audit interval, its pages, and the second looks after it.
 	auditTime = reconcile.DefaultAuditInterval + 5*time.Second
-	// refusalRetry is the longest pause before a refused name is tried again.
-	refusalRetry = 30 * time.Second
+	// refusalRetry is the longest pause before a refused name is tried again, and
+	// undeletableRetry before one that was parked instead is.
+	refusalRetry     = 30 * time.Second
+	undeletableRetry = 5 * time.Minute
 )
 
 // settle waits for the fleet to come to rest. Whenever it has been still for the
@@ -48,6 +50,17 @@ func (w *world) settle() {
 	w.locked(func() { w.auditOwed = false })
 }
 
+// awaitUnparking gives a name that was parked because it could not be deleted
+// the time until its deletion is tried again.
+func (w *world) awaitUnparking() {
+	w.locked(func() {
+		if w.undeletable = nil; len(w.wrongs()) > 0 {
+			w.disturbed = time.Now().Add(undeletableRetry)
+		}
+	})
+	w.settle()
+}
+
 // expectSilence watches through a whole audit, after which the queue is empty.
 func (w *world) expectSilence() {
 	if w.failed() {
@@ -72,10 +85,21 @@ func (w *world) expectSilence() {
 	})
 }
 
+// wrongNow is wrongs for callers that do not hold mu.
+func (w *world) wrongNow() (wrongs []string) {
+	w.locked(func() { wrongs = w.wrongs() })
+	return wrongs
+}
+
 // wrongs lists the ways in which the zones differ from what the fleet calls for.
 func (w *world) wrongs() []string {
 	published := w.published()
-	claims := slices.DeleteFunc(w.fleet.claims(), func(c claim) bool { g, _ := w.group(c.group); return g.paused })
+	paused := map[string]bool{}
+	claims := slices.DeleteFunc(w.fleet.claims(), func(c claim) bool {
+		g, _ := w.group(c.group)
+		paused[c.name] = paused[c.name] || g.paused
+		return g.paused
+	})
 	wanted := resolve(claims)
 	names := map[string]bool{}
 	for r := range wanted {
@@ -102,9 +126,10 @@ func (w *world) wrongs() []string {
 		} else if _, marked := published[markerOf(name)]; marked && len(m.kinds) == 0 {
 			wrongs = append(wrongs, "the marker of "+name+" owns nothing")
 		}
+		found := finding{marker: m, claims: claims, paused: paused[name] || w.behind(name, m, func(g group) bool { return g.paused })}
 		for _, kind := range managedKinds {
 			r := record{name, kind}
-			if wrong := w.wrongSet(r, published[r], wanted[r], m, claims); wrong != "" {
+			if wrong := w.wrongSet(r, published[r], wanted[r], found); wrong != "" {
 				wrongs = append(wrongs, fmt.Sprintf("%v %s: it has %v (TTL %d) and should have %v", r, wrong, published[r].Values, published[r].TTL, wanted[r]))
 			}
 		}
@@ -113,9 +138,17 @@ func (w *world) wrongs() []string {
 	return wrongs
 }
 
-func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, m marker, claims []claim) string {
+// finding is what bears on all the sets of one name.
+type finding struct {
+	marker
+	claims []claim
+	// paused is set if a paused group asks for the name or is in its marker.
+	paused bool
+}
+
+func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, found finding) string {
 	values := slices.Sorted(slices.Values(set.Values))
-	marked := slices.Contains(m.kinds, r.kind)
+	marked := slices.Contains(found.kinds, r.kind)
 	if _, theirs := w.foreign[r]; theirs {
 		return ""
 	}
@@ -125,12 +158,14 @@ func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, m marke
 			return "is not adopted"
 		}
 		return ""
-	case marked && len(values) == 0 && !w.behind(r.name, m, func(g group) bool { return g.paused }):
+	case marked && len(values) == 0 && !found.paused:
 		return "has an empty-handed marker"
 	case !marked && len(values) > 0:
 		return "has no marker"
-	case w.behind(r.name, m, func(g group) bool { return g.held || g.paused }):
-		return w.wrongHeldSet(r, values, want, m, claims)
+	case found.paused || w.behind(r.name, found.marker, func(g group) bool { return g.held }):
+		return w.wrongHeldSet(r, values, want, found)
+	case w.undeletable[r.name] && len(want.values) == 0 && slices.Equal(values, []string{parkedAt[r.kind]}):
+		return ""
 	case !slices.Equal(values, want.values):
 		return "has wrong values"
 	case len(values) > 0 && want.ttl >= 0 && set.TTL != want.ttl:
@@ -141,21 +176,21 @@ func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, m marke
 
 // wrongHeldSet judges a set with a held or paused group behind it, which may have
 // more than the rules ask for, but nothing of a member that has left.
-func (w *world) wrongHeldSet(r record, values []string, want wantedSet, m marker, claims []claim) string {
+func (w *world) wrongHeldSet(r record, values []string, want wantedSet, found finding) string {
 	if !want.parked && slices.ContainsFunc(want.values, func(value string) bool { return !slices.Contains(values, value) }) {
 		return "lacks a member"
 	}
-	if w.behind(r.name, m, func(g group) bool { return g.paused }) {
+	if found.paused {
 		return ""
 	}
 	for _, value := range values {
 		origin := w.origins[fact{r, value}]
 		g, _ := w.group(origin.group)
 		member, _ := w.sim.Instance(origin.member)
-		asked := slices.ContainsFunc(claims, func(c claim) bool { return c.record == r && c.group == g.Name })
-		stillHas := !strings.HasPrefix(r.kind, "A") || slices.Contains([]string{member.PrivateIP, member.PublicIP, member.IPv6}, value)
+		asked := slices.ContainsFunc(found.claims, func(c claim) bool { return c.record == r && c.group == g.Name })
+		stillHas := !strings.HasPrefix(r.kind, "A") || has(member, value)
 		held := g.held && !g.Deleting && !asked && ownRank(member) == serving && stillHas
-		if !held && !slices.Contains(want.values, value) && value != parkedAt[r.kind] && value != chosenParking {
+		if !held && !slices.Contains(want.values, value) && !found.parked && value != parkedAt[r.kind] {
 			return "dangles"
 		}
 	}

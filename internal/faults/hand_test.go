@@ -30,7 +30,7 @@ func (w *world) putByHand(r record, ttl int64, values ...string) {
 	}
 	w.locked(func() {
 		w.note("somebody sets %v to %v with TTL %d", r, values, ttl)
-		w.auditOwed = true
+		w.auditOwed, w.handEdited[subjectOf(r)] = true, time.Now()
 		switch {
 		case r.kind == "TXT":
 			for _, kind := range readMarker(old).kinds {

@@ -54,7 +54,11 @@ func (w *world) judgeLaunch(a awssim.Action, g group, from time.Time) {
 		w.fail("early: %s released %s before it had a slot", a.EndedBy, a.InstanceID)
 	}
 	for f, owed := range w.owed {
-		if c := owed.is; c.member != a.InstanceID || !c.own || w.contested(f.name) || w.refused(f.name) || !owed.throughout(known) && (!c.numbered || !seatable || f.kind != "A" || !strings.HasPrefix(f.value, "10.")) {
+		if owed.is.member != a.InstanceID || !owed.is.own || w.contested(f.name) || w.refused(f.name) || !w.handEdited[f.name].Before(from) {
+			continue
+		}
+		// A number is given during the wait, but a private address never changes.
+		if dueAnyway := owed.is.numbered && seatable && strings.HasPrefix(f.value, "10."); !dueAnyway && !owed.throughout(known) {
 			continue
 		}
 		if slices.ContainsFunc(w.sim.MayAnswer(w.zoneID(f.name), f.name, f.kind), func(set awssim.RecordSet) bool { return !slices.Contains(set.Values, f.value) }) {
@@ -91,7 +95,7 @@ func (w *world) openActions() (open int) {
 				open++
 				// Without the change's id a minute is assumed; no TTL here is above a minute.
 				limit := recovery + noticeTime + 3*time.Minute
-				if len(w.refusals) > 0 || len(w.unmarked) > 0 {
+				if m.State != "running" && a.Transition == awssim.Launching || len(w.refusals) > 0 || len(w.unmarked) > 0 {
 					limit += patience
 				}
 				if isOurHook(a.Hook) && !g.disowned && time.Since(latest(a.Started, w.disturbed)) > limit {

@@ -86,7 +86,7 @@ func runSeed(t *testing.T, seed int) (w *world) {
 	inBubble(t, cfg, zones, func(inside *world) {
 		w = inside
 		w.say("%+v", cfg)
-		s := &story{world: w, dice: d, omitted: map[string]bool{}}
+		s := &story{world: w, dice: d, hidden: map[string]bool{}}
 		s.begin()
 		s.storm()
 		s.clearUp()
@@ -94,6 +94,7 @@ func runSeed(t *testing.T, seed int) (w *world) {
 		if len(s.refusals) > 0 && !s.failed() {
 			s.relent()
 			s.settle()
+			s.awaitUnparking()
 		}
 		s.expectSilence()
 	})
@@ -155,7 +156,7 @@ func (s *story) storm() {
 	for round, fired := 0, false; !fired && !s.failed(); round++ {
 		length := pick(s.dice, 5*time.Second, 30*time.Second, time.Minute)
 		at := func() time.Duration { return time.Duration(s.Int64N(length.Milliseconds())) * time.Millisecond }
-		for range 3 + s.IntN(6) {
+		for range 4 + s.IntN(9) {
 			s.later(at(), func() { s.play(events) })
 		}
 		for range 1 + s.IntN(5) {

@@ -18,6 +18,7 @@ var managedKinds = []string{"A", "AAAA", "PTR", "SRV"}
 // marker is the oracle's reading of an ownership marker or a slot record.
 type marker struct {
 	serial        int
+	parked        bool
 	kinds, groups []string
 	slots         map[int]string // the holders' hashes
 }
@@ -30,6 +31,8 @@ func readMarker(set awssim.RecordSet) marker {
 		switch key {
 		case "s":
 			m.serial, _ = strconv.Atoi(value) // a bad serial reads as one that was not raised
+		case "f":
+			m.parked = strings.Contains(value, "p")
 		case "t":
 			m.kinds = items
 		case "g":

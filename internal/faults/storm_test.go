@@ -8,12 +8,10 @@ import (
 	"dnsd/internal/awssim"
 )
 
-const writeAction = "route53:ChangeResourceRecordSets"
-
 // faults returns what can go wrong in a seed.
 func (s *story) faults() []move {
 	return []move{
-		{3, s.spoilEvents},
+		{3, func() { s.spoilEvents(dice{s.fork()}, pick(s.dice, 0, 0.3, 1)) }},
 		{3, s.lagReads},
 		{2, s.omit},
 		{1, s.hide},
@@ -68,23 +66,6 @@ func (s *story) setTrap(t trap) {
 	}
 }
 
-// spoilEvents has events lost, repeated and delayed, and so reordered.
-func (s *story) spoilEvents() {
-	d, lost := dice{s.fork()}, pick(s.dice, 0, 0.3, 1)
-	s.say("events are spoiled, and %.0f%% lost", 100*lost)
-	s.sim.SetEventPolicy(func(awssim.Event) []time.Duration {
-		kind, delays := "lost event", []time.Duration(nil)
-		if !d.chance(lost) {
-			kind, delays = "late event", []time.Duration{d.upTo(40 * time.Second)}
-			if d.chance(0.3) {
-				kind, delays = "repeated event", append(delays, 0)
-			}
-		}
-		s.locked(func() { s.fired[kind]++ })
-		return delays
-	})
-}
-
 // lagReads has all or some of the reads show the past. With some, a replica's
 // view goes back in time and differs from its neighbour's.
 func (s *story) lagReads() {
@@ -97,9 +78,9 @@ func (s *story) omit() {
 	if s.chance(0.6) {
 		name = s.anyMember().ID
 	}
-	// Two omissions in a row would be an absence.
-	if !s.omitted[name] {
-		s.omitted[name] = true
+	// A second omission could follow the first, and together they would be an absence.
+	if !s.omitted {
+		s.omitted = true
 		s.cast("omission", time.Minute, omitOnce(name))
 	}
 }
@@ -107,10 +88,10 @@ func (s *story) omit() {
 // hide has EC2 know nothing of a member, for less than the minute that dnsd gives it.
 func (s *story) hide() {
 	m := s.anyMember()
-	if s.omitted["ec2 "+m.ID] || !s.sim.HideFromEC2(m.ID, true) {
+	if s.hidden[m.ID] || !s.sim.HideFromEC2(m.ID, true) {
 		return
 	}
-	s.omitted["ec2 "+m.ID] = true
+	s.hidden[m.ID] = true
 	s.locked(func() { s.fire("hidden", "EC2 does not show %s", m.ID) })
 	s.later(s.upTo(40*time.Second), func() { s.sim.HideFromEC2(m.ID, false) })
 }
@@ -158,7 +139,7 @@ func (s *story) relent() {
 	}
 	s.locked(func() {
 		s.note("Route 53 takes all writes again")
-		clear(s.refusals)
+		s.undeletable, s.refusals = s.refusals, map[string]bool{}
 		s.disturbed = latest(s.disturbed, time.Now().Add(refusalRetry))
 	})
 }

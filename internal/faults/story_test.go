@@ -16,7 +16,8 @@ type story struct {
 	dice
 	services []*service
 	agenda   []appointment // in order of time
-	omitted  map[string]bool
+	omitted  bool
+	hidden   map[string]bool
 	groups   int
 }
 

@@ -8,11 +8,19 @@ import (
 	"dnsd/internal/awssim"
 )
 
+const (
+	describeGroups = "autoscaling:DescribeAutoScalingGroups"
+	listRecords    = "route53:ListResourceRecordSets"
+	writeAction    = "route53:ChangeResourceRecordSets"
+)
+
 // weather is the faults that are in force.
 type weather struct {
 	spells []*spell
 	// refusals holds the names and zones that Route 53 refuses to write.
 	refusals map[string]bool
+	// undeletable holds those that it refused lately, which dnsd may have parked.
+	undeletable map[string]bool
 	// fired counts the faults that have hit something, by kind.
 	fired map[string]int
 	// disturbed is when the last fault has run its course, and calm is set once no more will come.
@@ -86,7 +94,7 @@ func calls(prefix string) func(awssim.Call) bool {
 func omitOnce(name string) func(awssim.Call) awssim.Fault {
 	first := map[string]time.Time{}
 	return func(call awssim.Call) awssim.Fault {
-		if call.Action != "autoscaling:DescribeAutoScalingGroups" {
+		if call.Action != describeGroups {
 			return awssim.Fault{}
 		}
 		if first[call.Caller].IsZero() {
@@ -97,6 +105,22 @@ func omitOnce(name string) func(awssim.Call) awssim.Fault {
 		}
 		return awssim.Fault{Omit: name}
 	}
+}
+
+// spoilEvents has events lost, repeated and delayed, and so reordered.
+func (w *world) spoilEvents(d dice, lost float64) {
+	w.say("events are spoiled, and %.0f%% lost", 100*lost)
+	w.sim.SetEventPolicy(func(awssim.Event) []time.Duration {
+		kind, delays := "lost event", []time.Duration(nil)
+		if !d.chance(lost) {
+			kind, delays = "late event", []time.Duration{d.upTo(40 * time.Second)}
+			if d.chance(0.3) {
+				kind, delays = "repeated event", append(delays, 0)
+			}
+		}
+		w.locked(func() { w.fired[kind]++ })
+		return delays
+	})
 }
 
 // clearUp ends all faults but the refusals.

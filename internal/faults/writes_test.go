@@ -3,6 +3,7 @@ package faults
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"dnsd/internal/awssim"
@@ -16,6 +17,8 @@ type ledger struct {
 	// unmarked holds the sets that lack a marker through no fault of dnsd's, and
 	// emptied those that somebody deleted from under theirs.
 	unmarked, emptied map[record]bool
+	// handEdited is when somebody last changed a name by hand.
+	handEdited map[string]time.Time
 	// authors says who published each value, and when.
 	authors map[fact]lasting[string]
 	// tables holds the slot records, and seats each holder's number.
@@ -31,7 +34,7 @@ type ledger struct {
 func newLedger() ledger {
 	return ledger{
 		foreign: map[record]awssim.RecordSet{}, unmarked: map[record]bool{}, emptied: map[record]bool{}, authors: map[fact]lasting[string]{},
-		tables: map[string]marker{}, seaters: map[string]string{}, cachedUntil: map[fact]time.Time{},
+		handEdited: map[string]time.Time{}, tables: map[string]marker{}, seaters: map[string]string{}, cachedUntil: map[fact]time.Time{},
 	}
 }
 
@@ -71,7 +74,7 @@ func (w *world) judgeMarker(name string, deleted, created map[record]awssim.Reco
 	before, was := deleted[markerOf(name)]
 	after, is := created[markerOf(name)]
 	switch {
-	case !was && !is:
+	case !was && !is && len(w.unmarkedAt(name)) == 0:
 		w.fail("marker: %s was written without its marker", name)
 	case was && is && readMarker(after).serial <= readMarker(before).serial:
 		w.fail("marker: the serial of %s was not raised", name)
@@ -109,7 +112,7 @@ func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awss
 			if slices.Contains(created[r].Values, value) {
 				continue
 			}
-			if owed := w.owed[f]; owed.throughout(w.mayRestOn(write.Caller, w.authors[f])) {
+			if owed := w.owed[f]; owed.throughout(w.mayRestOn(write.Caller, w.authors[f])) && !w.pointsNowhere(owed.is) {
 				w.fail("lost: %s took %s out of %v, which %s has been owed since %s", write.Caller, value, r, owed.is.member, w.clock(owed.since))
 			}
 			delete(w.authors, f)
@@ -122,6 +125,19 @@ func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awss
 			}
 		}
 	}
+}
+
+// pointsNowhere reports whether an SRV or PTR value of a held group has outlived
+// the name that it points at, which no rule is there to make again.
+func (w *world) pointsNowhere(c claim) bool {
+	g, _ := w.group(c.group)
+	target := strings.TrimSuffix(c.value[strings.LastIndexByte(c.value, ' ')+1:], ".")
+	if !g.held || zoneOf(target) == "" {
+		return false
+	}
+	member, _ := w.sim.Instance(c.member)
+	return !slices.ContainsFunc(append(w.sim.Values(w.zoneID(target), target, "A"), w.sim.Values(w.zoneID(target), target, "AAAA")...),
+		func(address string) bool { return has(member, address) })
 }
 
 // mayRestOn returns the earliest state of the fleet on which a replica may undo

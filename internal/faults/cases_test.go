@@ -1,0 +1,177 @@
+package faults
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"dnsd/internal/awssim"
+)
+
+var broken = awssim.Fault{Disconnect: true}
+
+// script runs a history that is written out, and then asks what every seed asks.
+func script(t *testing.T, cfg awssim.Config, history func(*world)) {
+	cfg.Latency = 20 * time.Millisecond
+	inBubble(t, cfg, []string{privateZone}, func(w *world) {
+		history(w)
+		w.clearUp()
+		w.settle()
+		w.expectSilence()
+	})
+}
+
+// addWeb adds the group web with so many members, and with tags given as key=value.
+func (w *world) addWeb(members int, tags ...string) []awssim.Instance {
+	w.sim.AddGroup("web", nil)
+	for _, tag := range tags {
+		key, value, _ := strings.Cut(tag, "=")
+		w.sim.SetTag("web", "dnsd:"+key, value)
+	}
+	return w.sim.LaunchMany("web", members, awssim.LaunchOptions{})
+}
+
+func (w *world) addHook(transition string) {
+	name := "dnsd-" + strings.ToLower(transition[strings.LastIndexByte(transition, '_')+1:])
+	w.sim.AddHook("web", awssim.Hook{Name: name, Transition: transition, DefaultResult: awssim.Continue})
+}
+
+// afflict has one replica's calls of some kind, or everybody's, go wrong for a while.
+func (w *world) afflict(r *replica, action string, d time.Duration, fault awssim.Fault) {
+	w.cast("scripted fault", d, func(call awssim.Call) awssim.Fault {
+		if (r == nil || call.Caller == r.name) && calls(action)(call) {
+			return fault
+		}
+		return awssim.Fault{}
+	})
+}
+
+// pastFaults holds a short history for each fault that the seeds have found in dnsd.
+var pastFaults = []struct {
+	name    string
+	aws     awssim.Config
+	history func(*world)
+}{
+	{"a deletion repeats the values in the order listed", awssim.Config{Quirks: awssim.Quirks{ReordersValues: true, DeleteComparesValueOrder: true}}, func(w *world) {
+		members := w.addWeb(6, "name=web.corp.test")
+		w.start()
+		pass(2 * time.Second)
+		w.sim.Terminate(members[0].ID)
+	}},
+	{"an old slot record parks no member's name", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name=web-{n}.corp.test")
+		first := w.start()
+		pass(2 * time.Second)
+		first.stop()
+		w.sim.ForceDeleteGroup("web")
+		w.sim.AddGroup("green", map[string]string{"dnsd:name": "web-{n}.corp.test"})
+		w.sim.Launch("green", awssim.LaunchOptions{})
+		// The first hands the slot over while the second still doubts its old holder.
+		w.start()
+		pass(900 * time.Millisecond)
+		w.start()
+		pass(500 * time.Millisecond)
+		w.sim.SetTag("green", "dnsd:ttl", "30")
+		// So many hints that each replica gets some.
+		for range 100 {
+			w.sim.Send(w.queue, `{"AutoScalingGroupName":"green"}`)
+		}
+		pass(10 * time.Second)
+	}},
+	{"a read that omits a member does not renew its old state", awssim.Config{PendingTime: 5 * time.Second}, func(w *world) {
+		member := w.addWeb(1, "name={az}.corp.test")[0]
+		w.start()
+		behind := w.start()
+		pass(2 * time.Second)
+		w.afflict(behind, describeGroups, time.Minute, broken)
+		w.cast("omission", 2*time.Minute, omitOnce(member.ID))
+		pass(80 * time.Second)
+	}},
+	{"a late write does not hit a name that was made again", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name={id}.corp.test")[0]
+		w.options.Interval = time.Second
+		w.start()
+		pass(time.Second)
+		late := w.start()
+		pass(2 * time.Second)
+		late.set(trap{writes: true, pause: 20 * time.Second})
+		w.afflict(nil, writeAction, 10*time.Second, awssim.Fault{DelayBefore: 2 * time.Second})
+		w.sim.Stop(member.ID)
+		pass(10 * time.Second)
+		w.sim.Start(member.ID)
+	}},
+	{"SRV keeps the members that EC2 has not described", awssim.Config{}, func(w *world) {
+		w.addWeb(2, "name=web-{n}.corp.test", "srv=_peer._tcp.corp.test:2380")
+		first := w.start()
+		pass(2 * time.Second)
+		first.stop()
+		w.afflict(nil, "ec2:", time.Minute, broken)
+		w.start()
+		pass(30 * time.Second)
+	}},
+	{"an old description takes no address from an own name", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name={id}.corp.test", "address=public ipv6")
+		member := w.sim.Launch("web", awssim.LaunchOptions{NoPublicIP: true, IPv6: true})
+		w.start()
+		behind := w.start()
+		pass(15 * time.Second)
+		w.afflict(behind, "ec2:", time.Minute, broken)
+		w.sim.AttachElasticIP(member.ID)
+		pass(time.Minute)
+	}},
+	{"a marker is not put back on records that went between two pages", awssim.Config{Quirks: awssim.Quirks{ShortPages: true}}, func(w *world) {
+		var names []string
+		for letter := 'a'; letter <= 't'; letter++ {
+			names = append(names, string(letter)+".corp.test")
+		}
+		w.addWeb(1, "name="+strings.Join(names, " "))
+		w.start()
+		pass(5 * time.Second)
+		// A second group changes only the markers. That write fails, and the names are read again.
+		w.sim.AddGroup("green", map[string]string{"dnsd:name": strings.Join(names, " ")})
+		w.sim.ResetCounts()
+		w.sim.Intercept(func(call awssim.Call) awssim.Fault {
+			if call.Action == listRecords && w.sim.Calls(listRecords) == 2 {
+				for _, name := range names {
+					w.sim.Remove(call.ZoneID, name, "A")
+					w.sim.Remove(call.ZoneID, markerOf(name).name, "TXT")
+				}
+			}
+			return awssim.Fault{Disconnect: call.Action == writeAction && w.sim.Calls(writeAction) == 1}
+		})
+		pass(40 * time.Second)
+	}},
+	{"a member from the warm pool is held while EC2 shows it stopped", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
+		w.addWeb(0, "name={id}.corp.test")
+		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true})
+		w.addHook(awssim.Launching)
+		w.start()
+		pass(5 * time.Second)
+		w.afflict(nil, "ec2:", time.Minute, broken)
+		w.sim.LeaveWarmPool(member.ID)
+		pass(30 * time.Second)
+	}},
+	{"a drain ends although a deleted name has somebody's TXT", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test {id}.corp.test")[0]
+		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})
+		w.addHook(awssim.Terminating)
+		w.start()
+		pass(5 * time.Second)
+		w.sim.SetTag("web", "dnsd:name", "{id}.corp.test")
+		pass(15 * time.Second)
+		w.sim.Terminate(member.ID)
+	}},
+}
+
+func TestPastFaults(t *testing.T) {
+	for _, c := range pastFaults {
+		// The simulator's seed decides the order of lists and the length of short pages.
+		for seed := range uint64(4) {
+			t.Run(fmt.Sprintf("%s/%d", c.name, seed), func(t *testing.T) {
+				c.aws.Seed = seed
+				script(t, c.aws, c.history)
+			})
+		}
+	}
+}
