@@ -52,8 +52,9 @@ type Edit struct {
 	Withdrawn []string
 	// Tentative is set while the edit rests on a slot record that is not written yet.
 	Tentative bool
-	// EmptyHanded is set when the marker owns a set that was not found. No swap
-	// guards an absence, so the records must have been read after the marker.
+	// EmptyHanded is set when the marker owns a set that was not found, or was
+	// not found itself. No swap guards an absence, so the records must have been
+	// read after the marker.
 	EmptyHanded bool
 }
 
@@ -97,7 +98,7 @@ func (d *decision) plan(next *marker) {
 	next.serial = 1 + uint64(d.p.now.UnixMilli())%firstSerials
 	if d.prior != nil {
 		edit.WasParked = d.prior.parked
-		edit.EmptyHanded = len(typesOf(d.owned)) < len(d.prior.types)
+		edit.EmptyHanded = len(typesOf(d.owned)) < len(d.prior.types) || len(d.markerSets) == 0
 		next.serial = d.prior.serial + 1
 		next.cachedUntil = d.cachedUntil(next)
 	}

@@ -32,6 +32,11 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 		return d.freeze()
 	case d.anyClaim(func(c *claim) bool { return c.own && c.rank == rankServing && family(c.kind) == family(t) }):
 		// The name is one member's, and that member is here to say what it holds.
+		for i := range d.claims {
+			if m := d.claims[i].member; m != nil {
+				d.instances = append(d.instances, m.ID)
+			}
+		}
 		return false
 	}
 	return d.doubt(value, value+" belongs to no member")
@@ -46,6 +51,9 @@ func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value 
 	switch {
 	case g.config.Paused:
 		return d.freeze()
+	case m.Instance == nil && !m.Left() && m.State.Phase() != model.PhaseLeaving && d.doubt(value, ""):
+		// That EC2 has not described the member says nothing against it.
+		return true
 	case reason != "":
 	case use.former:
 		reason = "changed address"

@@ -66,8 +66,9 @@ func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain boo
 		return nil, false
 	}
 	claims, unnamed := p.claimsOf(g, instance)
-	// An instance that has not started yet may still be given its address.
-	starting := m.Instance.Power == model.PowerPending
+	// An instance that has not started yet may still be given its address, and
+	// one from the warm pool looks stopped until EC2 has been heard again.
+	starting := m.Instance.Power != model.PowerRunning
 	certain = !starting || len(unnamed) == 0
 	for key, ofName := range claims {
 		ofName = slices.DeleteFunc(ofName, func(c claim) bool { return !c.own || c.member == nil })

@@ -110,7 +110,8 @@ func (e *Engine) observe(z *zone, record string, sets []model.RecordSet, began t
 		before, shared = e.planner.Serving(key)
 	}
 	changed := e.planner.Observe(z.ID, record, sets)
-	if len(sets) > 0 && !e.planner.Knows(key) {
+	// Other people's records are not tracked, unless somebody waits for this read.
+	if len(sets) > 0 && !e.planner.Knows(key) && !z.checks.has(key) && !z.rereads.has(key) {
 		return
 	}
 	n := z.track(key.Name)
