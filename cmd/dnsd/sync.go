@@ -48,11 +48,11 @@ func (names writtenNames) sync(ctx context.Context, c console, engine *reconcile
 	stop := c.err.Show(func() string {
 		switch h := engine.Health(); {
 		case h.Pending > 0:
-			return fmt.Sprintf("%d of %d %s", h.Written, h.Written+h.Pending, verb)
+			return fmt.Sprintf("%d of %d writes done", h.Written, h.Written+h.Pending)
 		case h.LastPass.IsZero() && h.Written == 0:
 			return "Reading the fleet and the zones"
 		default:
-			return fmt.Sprintf("%d %s; waiting for members and for Route 53", h.Written, verb)
+			return model.Count(h.Written, "write") + " done; waiting for members and for Route 53"
 		}
 	})
 	snapshot, err := engine.Sync(ctx, wait)

@@ -68,7 +68,7 @@ func changeRows(c view.Change) [][]span {
 }
 
 func sides(r view.Row) (before, after span) {
-	if r.Same() {
+	if r.Same {
 		return span{text: r.Old}, span{text: r.New}
 	}
 	side := func(s style, value string) span {

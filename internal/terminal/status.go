@@ -73,7 +73,7 @@ func nameRows(n view.Name) [][]span {
 	var rows [][]span
 	for _, r := range n.Rows {
 		actual, wanted := sides(r)
-		if r.Same() {
+		if r.Same {
 			actual = span{faint, "same"}
 		}
 		rows = append(rows, []span{{}, {}, {text: string(r.Type)}, {text: r.TTL}, wanted, actual})

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"dnsd/internal/model"
@@ -18,10 +19,9 @@ type Row struct {
 	TTL  string
 	// Old is what Route 53 holds and New what it should. One of them may be empty.
 	Old, New string
+	// Same is set when the row needs no change.
+	Same bool
 }
-
-// Same reports whether the row needs no change.
-func (r Row) Same() bool { return r.Old == r.New }
 
 // side is the record sets at a name, before or after a change.
 type side struct {
@@ -71,7 +71,7 @@ func compare(before, after side, sameLimit, changedLimit int, ttlFormat string) 
 			rows = append(rows, Row{Old: at(gone, i), New: at(added, i)})
 		}
 		for _, value := range fold(without(old, removed), sameLimit) {
-			rows = append(rows, Row{Old: value, New: value})
+			rows = append(rows, Row{Old: value, New: value, Same: true})
 		}
 		if len(rows) > first {
 			rows[first].Type, rows[first].TTL = t, ttlChange(ttlFormat, before.ttl(t), after.ttl(t))
@@ -99,8 +99,15 @@ func (s side) values(t model.RecordType) []string {
 			values = append(values, value)
 		}
 	}
-	slices.Sort(values)
+	slices.SortFunc(values, byValue)
 	return slices.Compact(values)
+}
+
+// byValue puts 10.0.0.9 before 10.0.0.10.
+func byValue(a, b string) int {
+	x, _ := netip.ParseAddr(a) // all other values are equal here
+	y, _ := netip.ParseAddr(b)
+	return cmp.Or(x.Compare(y), cmp.Compare(a, b))
 }
 
 func (s side) ttl(t model.RecordType) string {
@@ -120,7 +127,7 @@ func ttlChange(format, old, wanted string) string {
 
 func without(values, sorted []string) []string {
 	return slices.DeleteFunc(slices.Clone(values), func(value string) bool {
-		_, found := slices.BinarySearch(sorted, value)
+		_, found := slices.BinarySearchFunc(sorted, value, byValue)
 		return found
 	})
 }

@@ -50,32 +50,6 @@ type Name struct {
 // Sections returns the groups, those that need attention first. Only an
 // overview is folded; the answer to a query is whole.
 func (s Status) Sections() []Section {
-	byGroup, zonesOf := map[string][]plan.NameReport{}, map[string]int{}
-	for _, n := range s.Names {
-		zonesOf[n.Name]++
-		for _, g := range n.Groups {
-			byGroup[g] = append(byGroup[g], n)
-		}
-		if len(n.Groups) == 0 {
-			byGroup[""] = append(byGroup[""], n)
-		}
-	}
-	groups := slices.Clone(s.Groups)
-	if len(byGroup[""]) > 0 {
-		groups = append(groups, plan.GroupReport{})
-	}
-	urgencies := map[string]int{}
-	for _, g := range groups {
-		slices.SortStableFunc(byGroup[g.Name], byUrgency)
-		if urgencies[g.Name] = calm; len(byGroup[g.Name]) > 0 {
-			urgencies[g.Name] = urgency(byGroup[g.Name][0])
-		}
-		if len(unnamed(g)) > 0 {
-			urgencies[g.Name] = min(urgencies[g.Name], incomplete)
-		}
-	}
-	slices.SortStableFunc(groups, func(a, b plan.GroupReport) int { return cmp.Compare(urgencies[a.Name], urgencies[b.Name]) })
-
 	room, perGroup, values := unlimited, unlimited, unlimited
 	if !s.selected {
 		values = overviewValues
@@ -83,26 +57,76 @@ func (s Status) Sections() []Section {
 			room, perGroup = overviewNames, few
 		}
 	}
-	sections := make([]Section, len(groups))
-	for i, g := range groups {
-		names := byGroup[g.Name]
-		shown := min(len(names), perGroup, room)
-		room -= shown
-		section := Section{Group: g.Name, Summary: s.summary(g, names), MoreNames: len(names) - shown, Unnamed: unnamed(g)}
-		for _, n := range names[:shown] {
+	// Where not every group can show a few names, the room goes to those that are amiss.
+	crowded := len(s.Groups) > room/few
+	zonesOf := map[string]int{}
+	for _, n := range s.Names {
+		zonesOf[n.Name]++
+	}
+	var sections []Section
+	for _, g := range s.ranked() {
+		shown := g.names[:min(len(g.names), perGroup, room)]
+		if crowded {
+			shown = filter(shown, func(n plan.NameReport) bool { return urgency(n) != calm })
+		}
+		room -= len(shown)
+		section := Section{Group: g.Name, Summary: s.summary(g.GroupReport, g.names), MoreNames: len(g.names) - len(shown), Unnamed: g.unnamed}
+		for _, n := range shown {
 			name := Name{Name: n.Name, State: n.State, Rows: nameRows(n, values), Notes: notes(n, g.Name, values)}
 			if zonesOf[n.Name] > 1 {
 				name.Zone = n.Zone
 			}
 			section.Names = append(section.Names, name)
 		}
-		if shown > 0 || len(names) == 0 && room > 0 {
-			section.Tags, section.Members = tags(g.Name, names), firstMembers(g.Members, min(perGroup, values))
+		if len(shown) > 0 || len(g.names) == 0 && !crowded {
+			section.Tags, section.Members = tags(g.Name, g.names), firstMembers(g.Members, min(perGroup, values))
 			section.MoreMembers = len(g.Members) - len(section.Members)
 		}
-		sections[i] = section
+		sections = append(sections, section)
 	}
 	return sections
+}
+
+// group is a group with its names, the most urgent first.
+type group struct {
+	plan.GroupReport
+	names   []plan.NameReport
+	unnamed []string
+	urgency int
+}
+
+// ranked returns the groups, the most urgent first.
+func (s Status) ranked() []group {
+	byGroup, troubled := map[string][]plan.NameReport{}, map[string]bool{}
+	for _, n := range s.Names {
+		for _, g := range n.Groups {
+			byGroup[g] = append(byGroup[g], n)
+		}
+		if len(n.Groups) == 0 {
+			byGroup[""] = append(byGroup[""], n)
+		}
+	}
+	for _, p := range s.Problems {
+		troubled[p.Group] = p.Group != ""
+	}
+	reports := slices.Clip(s.Groups)
+	if len(byGroup[""]) > 0 {
+		reports = append(reports, plan.GroupReport{})
+	}
+	groups := make([]group, len(reports))
+	for i, report := range reports {
+		g := group{GroupReport: report, names: byGroup[report.Name], unnamed: unnamed(report), urgency: calm}
+		slices.SortStableFunc(g.names, byUrgency)
+		if len(g.names) > 0 {
+			g.urgency = urgency(g.names[0])
+		}
+		if len(g.unnamed) > 0 || troubled[g.Name] {
+			g.urgency = min(g.urgency, incomplete)
+		}
+		groups[i] = g
+	}
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Compare(a.urgency, b.urgency) })
+	return groups
 }
 
 // FirstProblems returns the problems to show, and counts the others. It takes
@@ -216,7 +240,7 @@ func notes(n plan.NameReport, group string, limit int) []string {
 	case n.State == plan.StateUnknown:
 		notes = append(notes, "because: its zone could not be read")
 	case n.ActualParked:
-		notes = append(notes, "because: no member can serve it")
+		notes = append(notes, "parked: no member can serve it")
 	}
 	if others := filter(n.Groups, func(g string) bool { return g != group }); len(others) > 0 {
 		notes = append(notes, "shared with group "+model.Abridge(others, few))

@@ -34,7 +34,7 @@ const scenes = {
       await page.emulateMedia({ colorScheme });
       backgrounds.add(await page.evaluate(() => getComputedStyle(document.body).backgroundColor));
       assert.ok((await page.evaluate(lowestContrast)) >= 4.5, `${colorScheme}: some text is too faint`);
-      await page.screenshot({ path: `${directory}/${colorScheme}.png` });
+      await page.screenshot({ path: `${directory}/${colorScheme}.png`, fullPage: true });
     }
     assert.equal(backgrounds.size, 2);
 
@@ -67,9 +67,11 @@ const scenes = {
 };
 
 (async () => {
-  const browser = await chromium.launch({ executablePath: execSync("command -v chromium", { encoding: "utf8" }).trim() });
+  const executablePath = execSync("command -v chromium", { encoding: "utf8" }).trim();
+  // Without coloured fringes on its text, a screenshot is sharper and smaller.
+  const browser = await chromium.launch({ executablePath, args: ["--disable-lcd-text"] });
   try {
-    const page = await browser.newPage({ viewport: { width: 1040, height: 1080 } });
+    const page = await browser.newPage({ viewport: { width: 1120, height: 800 } });
     const faults = [];
     page.on("console", (message) => faults.push(message.text()));
     page.on("request", (request) => request.url().startsWith(url) || faults.push(`fetched ${request.url()}`));

@@ -1,0 +1,217 @@
+package doctor
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"dnsd/internal/awssim"
+	"dnsd/internal/reconcile"
+	"dnsd/internal/route53"
+)
+
+// installation starts out with nothing to warn about.
+type installation struct {
+	*awssim.Sim
+	zone, queue string
+	opts        reconcile.Options
+}
+
+func install(t *testing.T) *installation {
+	sim := awssim.New(awssim.Config{})
+	t.Cleanup(sim.Close)
+	in := &installation{Sim: sim, zone: sim.AddZone("example.com", true), queue: sim.AddQueue("dnsd")}
+	sim.AttachRule(in.queue)
+	sim.SetRedrive(in.queue, sim.AddQueue("dead"), 5)
+	sim.AddGroup("web", map[string]string{"dnsd:name": "web.example.com"})
+	sim.Launch("web", awssim.LaunchOptions{})
+	in.opts = reconcile.Options{Zones: []route53.ZoneRef{{ID: in.zone}}, Queue: in.queue, Rate: reconcile.DefaultRate, Interval: reconcile.DefaultInterval}
+	return in
+}
+
+func (in *installation) deny(action string) {
+	in.Intercept(func(call awssim.Call) awssim.Fault {
+		if call.Action == action {
+			return awssim.Fault{Code: "AccessDenied", Status: 403}
+		}
+		return awssim.Fault{}
+	})
+}
+
+// expect matches each pattern against a finding, spelled "level check: detail.
+// remedy". Every warning and failure must be matched, and have a remedy.
+func (in *installation) expect(t *testing.T, patterns ...string) Report {
+	t.Helper()
+	report := Examine(t.Context(), in.AWSConfig("dnsd"), in.opts)
+	unmatched := slices.Clone(patterns)
+	for _, f := range report.Findings {
+		line := fmt.Sprintf("%s %s: %s. %s", f.Level, f.Check, f.Detail, f.Remedy)
+		t.Log(line)
+		i := slices.IndexFunc(unmatched, func(pattern string) bool { return regexp.MustCompile("^" + pattern).MatchString(line) })
+		if i >= 0 {
+			unmatched = slices.Delete(unmatched, i, i+1)
+		}
+		if (f.Level == Warning || f.Level == Failure) && (i < 0 || f.Remedy == "") {
+			t.Errorf("unexpected, or without a remedy: %s", line)
+		}
+	}
+	if len(unmatched) > 0 {
+		t.Errorf("no finding is like %q", unmatched)
+	}
+	return report
+}
+
+func TestReportsExactlyTheCallsItMakesAndMakesNoneWithAnEffect(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := install(t)
+		in.SetTag("web", "dnsd:drain", "true")
+		var mu sync.Mutex
+		var called []string
+		in.Intercept(func(call awssim.Call) awssim.Fault {
+			mu.Lock()
+			defer mu.Unlock()
+			if call.Action != "sts:GetCallerIdentity" { // needs no permission
+				called = append(called, call.Action)
+			}
+			return awssim.Fault{}
+		})
+		report := in.expect(t, "warn hooks: group web has dnsd:drain, but not the hook")
+		var allowed []string
+		for _, f := range report.Findings {
+			if f.Check == Permissions {
+				allowed = append(allowed, f.Detail)
+			}
+		}
+		if diff := cmp.Diff(slices.Compact(slices.Sorted(slices.Values(called))), allowed); diff != "" {
+			t.Errorf("-called +reported:\n%s", diff)
+		}
+		for _, action := range called {
+			if !regexp.MustCompile(`:(Describe|Get|List)`).MatchString(action) || slices.Contains(report.Untried, action) {
+				t.Errorf("doctor called %s", action)
+			}
+		}
+	})
+}
+
+func TestNamesEachMissingPermissionOnce(t *testing.T) {
+	for _, action := range strings.Fields(`
+		autoscaling:DescribeAutoScalingGroups autoscaling:DescribeLifecycleHooks autoscaling:DescribeWarmPool
+		ec2:DescribeInstances ec2:DescribeSpotInstanceRequests sqs:GetQueueAttributes route53:GetChange
+		route53:GetHostedZone route53:GetHostedZoneLimit route53:ListHostedZonesByName route53:ListResourceRecordSets`) {
+		t.Run(action, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				in := install(t)
+				in.Launch("web", awssim.LaunchOptions{Spot: true})
+				in.Launch("web", awssim.LaunchOptions{Warm: true})
+				in.opts.Zones = append(in.opts.Zones, route53.ZoneRef{Name: "example.com"})
+				in.deny(action)
+				report := in.expect(t, "fail permissions: "+action+" is denied.*Allow "+action+" ")
+				if slices.Contains(report.Findings, Finding{Permissions, OK, action, ""}) {
+					t.Error("it is also reported as allowed")
+				}
+			})
+		})
+	}
+}
+
+func TestFindings(t *testing.T) {
+	policy := func(statement string) func(*installation) {
+		return func(in *installation) { in.SetQueueAttribute(in.queue, "Policy", `{"Statement":`+statement+`}`) }
+	}
+	hook := func(name, transition, result string, globs ...string) func(*installation) {
+		return func(in *installation) {
+			in.AddHook("web", awssim.Hook{Name: name, Transition: transition, DefaultResult: result, Timeout: time.Minute})
+			in.opts.Hooks = globs
+		}
+	}
+	const nobodySends = "warn queue: its policy lets neither"
+	for name, c := range map[string]struct {
+		spoil func(*installation)
+		want  []string
+	}{
+		"nothing wrong": {func(*installation) {}, []string{"ok tags: 1 group with 1 name", "note zone: .* for 900s", "note tags: DNS is behind the fleet by 1 write"}},
+		"unknown keys": {func(in *installation) {
+			in.Intercept(func(awssim.Call) awssim.Fault { return awssim.Fault{Code: "InvalidClientTokenId", Status: 403} })
+		}, []string{"fail identity: .*valid credentials"}},
+		"no warm pool to read": {func(in *installation) { in.deny("autoscaling:DescribeWarmPool") }, []string{"note permissions: autoscaling:DescribeWarmPool is denied"}},
+
+		"two wrong zones": {func(in *installation) {
+			in.AddZone("example.com", false)
+			in.opts.Zones = []route53.ZoneRef{{Name: "example.net"}, {Name: "example.com"}, {ID: in.zone}}
+		}, []string{"fail zone: --zone example.net: .* Check the spelling", "fail zone: --zone example.com is ambiguous", "ok zone: example.com", "note tags: names were not checked"}},
+		"one zone denied": {func(in *installation) {
+			other := in.AddZone("example.org", true)
+			in.DenyZone(other, true)
+			in.opts.Zones = append(in.opts.Zones, route53.ZoneRef{ID: other})
+		}, []string{"fail permissions: route53:GetHostedZone is denied on zone Z", "ok zone: example.com"}},
+		"full zone": {func(in *installation) { in.SetZoneLimit(in.zone, 3) }, []string{"fail zone: .* holds 2 of 3 record sets: room for 0"}},
+		"nearly full zone": {func(in *installation) {
+			for i := range 88 {
+				in.Put(in.zone, awssim.RecordSet{Name: fmt.Sprintf("h%d.example.com", i), Type: "A", Values: []string{"10.9.9.9"}})
+			}
+			in.SetZoneLimit(in.zone, 100)
+		}, []string{"warn zone: .* room for 5 more names"}},
+		"brief negative caching": {func(in *installation) {
+			in.Put(in.zone, awssim.RecordSet{Name: "example.com", Type: "SOA", TTL: 900, Values: []string{"a. b. 1 7200 900 1209600 30"}})
+		}, []string{"ok zone: .* for 30s"}},
+
+		"no queue":      {func(in *installation) { in.opts.Queue = "" }, []string{"note queue: .* up to 10s"}},
+		"missing queue": {func(in *installation) { in.opts.Queue += "-typo" }, []string{"fail queue: .*-typo does not exist in eu-west-1"}},
+		"backlog": {func(in *installation) {
+			for range 1000 {
+				in.Send(in.queue, "{}")
+			}
+		}, []string{`warn queue: .* 100\d messages waiting`}},
+		"no redrive":   {func(in *installation) { in.SetQueueAttribute(in.queue, "RedrivePolicy", "") }, []string{"warn queue: it has no dead-letter queue"}},
+		"one receive":  {func(in *installation) { in.SetRedrive(in.queue, in.AddQueue("other"), 1) }, []string{"warn queue: its maxReceiveCount is 1"}},
+		"AWS's key":    {func(in *installation) { in.SetQueueAttribute(in.queue, "KmsMasterKeyId", "alias/aws/sqs") }, []string{"fail queue: .*alias/aws/sqs"}},
+		"customer key": {func(in *installation) { in.SetQueueAttribute(in.queue, "KmsMasterKeyId", "alias/mine") }, []string{"note queue: .*kms:GenerateDataKey"}},
+		"no policy":    {func(in *installation) { in.SetQueueAttribute(in.queue, "Policy", "") }, []string{nobodySends}},
+		"odd policy":   {policy(`7`), []string{"note queue: its policy has a form"}},
+		"other action": {policy(`{"Effect":"Allow","Principal":{"Service":"events.amazonaws.com"},"Action":"sqs:Receive*"}`), []string{nobodySends}},
+		"own account":  {policy(`{"Effect":"Allow","Principal":{"AWS":"111122223333"},"Action":"SQS:*"}`), []string{nobodySends}},
+		"SNS":          {policy(`[{"Effect":"Allow","Principal":{"Service":["sns.amazonaws.com"]},"Action":["SQS:Send*"]}]`), []string{`ok queue: .* to sns.amazonaws.com\. `}},
+		"open policy":  {policy(`{"Effect":"Allow","Principal":"*","Action":"*"}`), []string{"warn queue: its policy lets anyone"}},
+		"TLS only": {policy(`[{"Effect":"Allow","Principal":{"AWS":"*"},"Action":"sqs:SendMessage","Condition":{"ArnEquals":{"aws:SourceArn":"rule"}}},
+			{"Effect":"Deny","Principal":"*","Action":"sqs:*","Condition":{"Bool":{"aws:SecureTransport":false}}}]`), []string{"ok queue: its policy allows"}},
+		"denial": {policy(`{"Effect":"Deny","Principal":{"Service":"events.amazonaws.com"},"Action":"sqs:*"}`), []string{"warn queue: its policy denies", nobodySends}},
+
+		"mistyped tag":    {func(in *installation) { in.SetTag("web", "dnsd:ttl", "soon") }, []string{`fail tags: group web, tag dnsd:ttl="soon"`}},
+		"name in no zone": {func(in *installation) { in.SetTag("web", "dnsd:name", "web.example.net") }, []string{"fail tags: group web, tag dnsd:name"}},
+		"paused":          {func(in *installation) { in.SetTag("web", "dnsd:pause", "true") }, []string{"warn tags: .*paused"}},
+		"wrong owner":     {func(in *installation) { in.opts.Owner = "blue" }, []string{"warn tags: of 1 group .* none is tagged", `note tags: left to other owners: web \(default\)`, "ok permissions: autoscaling:DescribeLifecycleHooks"}},
+		"meltwater's tag": {func(in *installation) {
+			in.AddGroup("old", map[string]string{"asg:hostname_pattern": "old-#instanceid.example.com@" + in.zone})
+		}, []string{"note tags: asg:hostname_pattern is ignored on old"}},
+		"many problems": {func(in *installation) {
+			for i := range 25 {
+				in.SetTag("web", fmt.Sprint("dnsd:typo", i), "x")
+			}
+		}, append(slices.Repeat([]string{"fail tags: group web"}, 20), "note tags: and 5 more")},
+
+		"unanswered DNS hook": {hook("Update-Route-53", awssim.Launching, awssim.Abandon), []string{"warn hooks: .* matches no --hook.* terminated after 1m0s. Give dnsd --hook Update-Route-53"}},
+		"harmless DNS hook":   {hook("update-dns", awssim.Launching, awssim.Continue), []string{"ok hooks: dnsd completes 0 hooks"}},
+		"another's hook":      {hook("lifecycle-backup", awssim.Terminating, awssim.Abandon), []string{"ok hooks: dnsd completes 0 hooks"}},
+		"matched hook":        {hook("old-dns", awssim.Terminating, awssim.Abandon, "old-*", "new-*"), []string{"ok hooks: dnsd completes 1 hook", `note hooks: --hook "new-\*"`}},
+		"own hook abandons":   {hook("dnsd-launch", awssim.Launching, awssim.Abandon), []string{"warn hooks: .* while dnsd is down"}},
+		"meltwater's hook": {func(in *installation) {
+			in.SetTag("web", "asg:hostname_pattern", "old-#instanceid.example.com@"+in.zone)
+			hook("lifecycle-terminating", awssim.Terminating, awssim.Abandon)(in)
+		}, []string{"warn hooks: hook lifecycle-terminating .* each termination waits"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				in := install(t)
+				c.spoil(in)
+				in.expect(t, c.want...)
+			})
+		})
+	}
+}
