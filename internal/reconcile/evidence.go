@@ -166,7 +166,7 @@ func (e *Engine) fresh(basis plan.Basis, since tick) bool {
 		}
 		for _, g := range in.groups {
 			// A read that left the member out has not renewed its state.
-			fresh = fresh && (g.members[id].missingSince.IsZero() || g.members[id].listedAt >= since)
+			fresh = fresh && (g.members[id].published >= since || !slices.Contains(basis.Groups, g.Name))
 			// The description is fresh, but the plan has not seen it.
 			fresh = fresh && (in.changed <= g.publishedAt || in.changed < since)
 		}

@@ -100,7 +100,7 @@ type group struct {
 type member struct {
 	model.Member
 	instance     *instance
-	listedAt     tick // the last read that showed it
+	published    tick // the last read whose word on it the planner has
 	missingSince time.Time
 	departedAt   time.Time
 }
@@ -275,6 +275,9 @@ func (e *Engine) publish(g *group) {
 		in := m.instance
 		if e.settleAbsence(g, m); m.Instance != in.value || m.Interrupted != e.interrupted[m.ID] {
 			m.Instance, m.Interrupted, g.changed = in.value, e.interrupted[m.ID], true
+		}
+		if m.missingSince.IsZero() {
+			m.published = g.read.tick
 		}
 		if m.Left() {
 			continue

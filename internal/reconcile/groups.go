@@ -159,7 +159,7 @@ func (e *Engine) applyMember(g *group, state model.Member, began moment) {
 		m.instance.groups = append(m.instance.groups, g)
 		g.members[state.ID] = m
 	}
-	m.listedAt, m.missingSince = began.tick, time.Time{}
+	m.missingSince = time.Time{}
 	changed := m.State != state.State || m.Healthy != state.Healthy
 	if changed {
 		phase := state.State.Phase()
