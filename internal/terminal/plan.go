@@ -8,6 +8,9 @@ import (
 	"dnsd/internal/view"
 )
 
+// listedBookkeeping is how many writes that change no answer are listed for a zone.
+const listedBookkeeping = 10
+
 // Plan prints the changes zone by zone, then the problems and a total.
 func (p Printer) Plan(plan view.Plan) {
 	p.scope(plan.Scope)
@@ -25,6 +28,9 @@ func (p Printer) Plan(plan view.Plan) {
 			default:
 				rows = append(rows, changeRows(c)...)
 			}
+		}
+		if more := len(bookkeeping) - listedBookkeeping; more > 0 {
+			bookkeeping = append(bookkeeping[:listedBookkeeping], []span{{faint, "."}, {faint, "and " + model.Count(more, "more bookkeeping write")}})
 		}
 		if rows = append(rows, bookkeeping...); len(rows) > 1 {
 			p.text(bold, "Zone "+zone.String())

@@ -9,6 +9,9 @@ import (
 	"dnsd/internal/view"
 )
 
+// listedGroups is where a folded overview stops listing calm groups.
+const listedGroups = 20
+
 // Status prints each group with its names. The problems come last, where a
 // terminal still shows them.
 func (p Printer) Status(status view.Status) {
@@ -17,7 +20,14 @@ func (p Printer) Status(status view.Status) {
 		p.text(plain, "Zone "+zone.String())
 	}
 	folded, afterDetail := false, true
-	for _, section := range status.Sections() {
+	sections := status.Sections()
+	for i, section := range sections {
+		// A long list of calm groups would push the others off the screen.
+		if i >= listedGroups && section.Calm && section.MoreNames > 0 && len(section.Names) == 0 {
+			p.text(plain, "and "+model.Count(len(sections)-i, "more group")+", all ok")
+			folded = true
+			break
+		}
 		detailed := len(section.Names)+len(section.Unnamed) > 0
 		if detailed || afterDetail {
 			p.line()

@@ -27,6 +27,8 @@ type Section struct {
 	// Group is empty for the names that no group asks for any more.
 	Group   string
 	Summary string
+	// Calm is set when nothing about the group needs attention.
+	Calm bool
 	// Tags are those that the names come from.
 	Tags  []plan.Source
 	Names []Name
@@ -70,7 +72,10 @@ func (s Status) Sections() []Section {
 			shown = filter(shown, func(n plan.NameReport) bool { return urgency(n) != calm })
 		}
 		room -= len(shown)
-		section := Section{Group: g.Name, Summary: s.summary(g.GroupReport, g.names), MoreNames: len(g.names) - len(shown), Unnamed: g.unnamed}
+		section := Section{
+			Group: g.Name, Summary: s.summary(g.GroupReport, g.names), Calm: g.urgency == calm,
+			MoreNames: len(g.names) - len(shown), Unnamed: g.unnamed,
+		}
 		for _, n := range shown {
 			name := Name{Name: n.Name, State: n.State, Rows: nameRows(n, values), Notes: notes(n, g.Name, values)}
 			if zonesOf[n.Name] > 1 {

@@ -119,7 +119,7 @@ func TestSelect(t *testing.T) {
 	}
 	for query, want := range map[string]string{
 		"g1":                  "g1-0 g1-1 | i-1x0 i-1x1 | outage zone tag name", // and not g10
-		" G1 ":                "g1-0 g1-1 | i-1x0 i-1x1 | outage zone tag name",
+		"G1":                  "g1-0 g1-1 | i-1x0 i-1x1 | outage zone tag name",
 		"G1-1.Example.com.":   "g1-1 | i-1x1 | outage zone tag",
 		"i-2x0":               "g2-0 | i-2x0 | outage zone",
 		"10.3.0.1":            "g3-1 | i-3x1 | outage zone",
@@ -127,7 +127,7 @@ func TestSelect(t *testing.T) {
 		"Bücher.example.com":  "xn--bcher-kva | i-0x0 | outage zone",
 		"nothing.example.com": " |  | outage zone other zone tag name",
 	} {
-		part, found := StatusOf(snapshot).Select(query)
+		part, found := StatusOf(snapshot).Select(" " + query + "\n")
 		var names, members, problems []string
 		for _, s := range part.Sections() {
 			for _, n := range s.Names {

@@ -48,6 +48,7 @@ func parseLayout() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"text":  model.Printable,
 		"join":  strings.Join,
+		"split": strings.Split,
 		"rows":  view.ChangeRows,
 		"clock": func(t time.Time) string { return t.UTC().Format(time.DateTime) },
 	}).ParseFS(files, "page.html"))

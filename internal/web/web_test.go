@@ -260,7 +260,7 @@ func TestMetricsFollowTheDaemon(t *testing.T) {
 		expect(3*time.Minute, "dnsd_names 4", "dnsd_unannounced_repairs_total 2")
 
 		s.AddHook("web", awssim.Hook{Name: "dnsd-launch", Transition: awssim.Launching})
-		s.SetTag("web", "dnsd:nmae", "x")
+		s.SetTag("web", "dnsd:unknown", "x")
 		s.Send(s.queue, "not JSON")
 		var throttled atomic.Bool
 		s.Intercept(func(c awssim.Call) awssim.Fault {
@@ -270,7 +270,7 @@ func TestMetricsFollowTheDaemon(t *testing.T) {
 		s.Launch("web", awssim.LaunchOptions{})
 		expect(20*time.Second, "dnsd_open_hooks 1", `dnsd_problems{kind="tag"} 1`, `dnsd_problems{kind="conflict"} 0`,
 			`dnsd_messages_total{fate="unreadable"} 1`, `dnsd_aws_throttles_total{service="route53"} 1`)
-		s.DeleteTag("web", "dnsd:nmae")
+		s.DeleteTag("web", "dnsd:unknown")
 		expect(10*time.Minute, "dnsd_open_hooks 0", `dnsd_problems{kind="tag"} 0`)
 	})
 }
