@@ -44,6 +44,7 @@ type decision struct {
 	dismissed []string // doubts that were confirmed
 	problems  []model.Problem
 	instances []string
+	targets   []Key // of SRV and PTR values that only the zone could explain
 	causes    []string
 	withdrawn []string
 	edit      *Edit

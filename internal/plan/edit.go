@@ -30,8 +30,9 @@ type Basis struct {
 	Strangers bool
 	// Instances are those whose values the edit adds or removes.
 	Instances []string
-	// Tables are the slot records by which the edit may be removing a value.
-	Tables []Key
+	// Names are the other records by which the edit may be removing a value: slot
+	// records, and the targets of SRV and PTR values.
+	Names []Key
 }
 
 // Edit brings one name to its wanted state.
@@ -228,11 +229,12 @@ func (d *decision) explainEdit(edit *Edit) {
 
 func (d *decision) basis() Basis {
 	basis := Basis{Strangers: len(d.strangers) > 0 || len(d.groups) == 0, Instances: slices.Compact(slices.Sorted(slices.Values(d.instances)))}
+	basis.Names = d.targets
 	for _, g := range d.groups {
 		basis.Groups = append(basis.Groups, g.Name)
 		if table := g.numbering.table; table != (Key{}) && !d.key.IsTable() && d.edit != nil && d.edit.Removes &&
 			(d.prior == nil || d.prior.own || slices.Contains(d.prior.types, model.SRV)) {
-			basis.Tables = append(basis.Tables, table)
+			basis.Names = append(basis.Names, table)
 		}
 	}
 	return basis

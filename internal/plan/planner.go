@@ -210,8 +210,21 @@ func (p *Planner) Observe(zoneID, record string, sets []model.RecordSet) (change
 	}
 	if changed {
 		p.touch(key)
+		p.touchPointers(key, e)
 	}
 	return changed
+}
+
+// touchPointers has the names of a held group decided again when one of its own
+// names changes: with no rule, only that explains an SRV or PTR value.
+func (p *Planner) touchPointers(key Key, e *entry) {
+	if z := p.zones[key.Zone]; z.loaded && e.marker != nil && e.marker.own {
+		for _, h := range e.marker.groups {
+			if g := z.groups[h]; g != nil && g.held() {
+				p.touchMarked(g)
+			}
+		}
+	}
 }
 
 func sortSets(sets []model.RecordSet) {

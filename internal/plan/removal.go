@@ -24,6 +24,9 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 		}
 		return d.doubt(value, "nothing asks for the name")
 	}
+	if !t.IsAddress() && d.anyGroup((*group).held) {
+		d.targets = append(d.targets, d.p.keysOf(targetOf(value))...)
+	}
 	if g, use := d.source(t, value); g != nil {
 		return d.keepsFor(g, use, t, value)
 	}
@@ -109,7 +112,7 @@ func (d *decision) source(t model.RecordType, value string) (*group, addressUse)
 		if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.value == value }); i >= 0 {
 			return d.claims[i].group, addressUse{member: d.claims[i].member}
 		}
-		addresses = d.p.addressesOf(strings.TrimSuffix(value[strings.LastIndexByte(value, ' ')+1:], "."))
+		addresses = d.p.addressesOf(targetOf(value))
 	}
 	var found *group
 	var best addressUse
@@ -123,14 +126,27 @@ func (d *decision) source(t model.RecordType, value string) (*group, addressUse)
 	return found, best
 }
 
+// targetOf returns the name that an SRV or PTR value points at.
+func targetOf(value string) string {
+	return strings.TrimSuffix(value[strings.LastIndexByte(value, ' ')+1:], ".")
+}
+
+// keysOf returns a name's key in each zone that could hold it.
+func (p *Planner) keysOf(name string) []Key {
+	var keys []Key
+	for _, z := range p.opts.Zones {
+		if rules.Within(name, z.Name) {
+			keys = append(keys, Key{z.ID, name})
+		}
+	}
+	return keys
+}
+
 // addressesOf returns the addresses published at a name, in any zone.
 func (p *Planner) addressesOf(name string) []string {
 	var addresses []string
-	for _, z := range p.opts.Zones {
-		if !rules.Within(name, z.Name) {
-			continue
-		}
-		if e := p.entries[Key{z.ID, name}]; e != nil {
+	for _, key := range p.keysOf(name) {
+		if e := p.entries[key]; e != nil {
 			for _, t := range addressTypes {
 				addresses = append(addresses, model.FindSet(e.sets, t).Values...)
 			}

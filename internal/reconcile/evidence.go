@@ -145,10 +145,12 @@ func (e *Engine) fresh(basis plan.Basis, since tick) bool {
 			e.reread(g, since)
 		}
 	}
-	for _, table := range basis.Tables {
-		if z := e.zoneByID[table.Zone]; z.history(table.Name).recordsRead < since {
+	for _, key := range basis.Names {
+		if z := e.zoneByID[key.Zone]; z.history(key.Name).recordsRead < since {
 			fresh = false
-			z.rereads.add(table)
+			z.rereads.add(key)
+		} else if z.rereads.has(key) {
+			fresh = false
 		}
 	}
 	for _, id := range basis.Instances {

@@ -173,7 +173,7 @@ func (e *Engine) applyMember(g *group, state model.Member, began moment) {
 		e.awaitDescription(in, began.tick)
 	case in.described.tick < in.needed && in.needed <= began.tick:
 		e.awaitDescription(in, in.needed)
-	case in.value == nil && !m.Left():
+	case (in.value == nil || !in.missingSince.IsZero()) && !m.Left():
 		e.describeLater(in)
 	}
 }
