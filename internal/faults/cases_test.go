@@ -68,14 +68,19 @@ var pastFaults = []struct {
 		w.sim.AddGroup("green", map[string]string{"dnsd:name": "web-{n}.corp.test"})
 		w.sim.Launch("green", awssim.LaunchOptions{})
 		// The first hands the slot over while the second still doubts its old holder.
+		w.start().set(trap{skip: 1, writes: true, pause: 300 * time.Millisecond})
+		for began := time.Now(); !w.hasFired("pause") && time.Since(began) < time.Minute; {
+			pass(10 * time.Millisecond)
+		}
 		w.start()
-		pass(900 * time.Millisecond)
-		w.start()
-		pass(500 * time.Millisecond)
-		w.sim.SetTag("green", "dnsd:ttl", "30")
-		// So many hints that each replica gets some.
-		for range 100 {
-			w.sim.Send(w.queue, `{"AutoScalingGroupName":"green"}`)
+		// The first change has it read the slot record too early, and the second has it write.
+		for _, tag := range [][2]string{{"team", "web"}, {"dnsd:ttl", "30"}} {
+			pass(200 * time.Millisecond)
+			w.sim.SetTag("green", tag[0], tag[1])
+			// So many hints that each replica gets some.
+			for range 100 {
+				w.sim.Send(w.queue, `{"AutoScalingGroupName":"green"}`)
+			}
 		}
 		pass(10 * time.Second)
 	}},
@@ -151,6 +156,30 @@ var pastFaults = []struct {
 		w.afflict(nil, "ec2:", time.Minute, broken)
 		w.sim.LeaveWarmPool(member.ID)
 		pass(30 * time.Second)
+	}},
+	{"a held SRV keeps the targets that another replica published", awssim.Config{}, func(w *world) {
+		first := w.addWeb(1, "name={id}.corp.test", "srv=_peer._tcp.corp.test:2380")[0]
+		w.start()
+		pass(time.Second)
+		behind := w.start()
+		pass(time.Second)
+		w.afflict(behind, describeGroups, 15*time.Second, broken)
+		w.sim.LaunchMany("web", 2, awssim.LaunchOptions{})
+		pass(12 * time.Second)
+		w.sim.SetTag("web", "dnsd:address", "pubic")
+		w.sim.Terminate(first.ID)
+		pass(time.Minute)
+	}},
+	{"a member that EC2 has stopped showing is asked after", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name={id}.corp.test", "address=public")[0]
+		pass(time.Hour)
+		w.start()
+		pass(time.Second)
+		w.sim.HideFromEC2(member.ID, true)
+		w.sim.ReturnToWarmPool(member.ID)
+		pass(time.Second)
+		w.sim.LeaveWarmPool(member.ID)
+		pass(20 * time.Second)
 	}},
 	{"a drain ends although a deleted name has somebody's TXT", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test {id}.corp.test")[0]

@@ -54,7 +54,7 @@ func (w *world) settle() {
 // the time until its deletion is tried again.
 func (w *world) awaitUnparking() {
 	w.locked(func() {
-		if w.undeletable = nil; len(w.wrongs()) > 0 {
+		if clear(w.undeletable); len(w.wrongs()) > 0 {
 			w.disturbed = time.Now().Add(undeletableRetry)
 		}
 	})
@@ -96,7 +96,7 @@ func (w *world) wrongs() []string {
 	published := w.published()
 	paused := map[string]bool{}
 	claims := slices.DeleteFunc(w.fleet.claims(), func(c claim) bool {
-		g, _ := w.group(c.group)
+		g := w.group(c.group)
 		paused[c.name] = paused[c.name] || g.paused
 		return g.paused
 	})
@@ -185,7 +185,7 @@ func (w *world) wrongHeldSet(r record, values []string, want wantedSet, found fi
 	}
 	for _, value := range values {
 		origin := w.origins[fact{r, value}]
-		g, _ := w.group(origin.group)
+		g := w.group(origin.group)
 		member, _ := w.sim.Instance(origin.member)
 		asked := slices.ContainsFunc(found.claims, func(c claim) bool { return c.record == r && c.group == g.Name })
 		stillHas := !strings.HasPrefix(r.kind, "A") || has(member, value)

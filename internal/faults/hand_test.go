@@ -90,6 +90,22 @@ func (s *story) squat() {
 	}
 }
 
+// publishByHand makes one of the sets that the fleet calls for, without a marker,
+// as it would be in a zone from before dnsd.
+func (s *story) publishByHand() {
+	var wanted map[record]wantedSet
+	s.locked(func() {
+		wanted = resolve(s.fleet.claims())
+		maps.DeleteFunc(wanted, func(r record, set wantedSet) bool { return r.kind != "A" || set.parked || s.taken(r.name) })
+	})
+	if len(wanted) > 0 {
+		r := pick(s.dice, slices.SortedFunc(maps.Keys(wanted), byName)...)
+		s.putByHand(r, 30, wanted[r].values...)
+	}
+}
+
+func byName(a, b record) int { return strings.Compare(a.name, b.name) }
+
 // editByHand changes or deletes one of dnsd's records, its marker, or both.
 func (s *story) editByHand() {
 	published := s.published()
@@ -100,7 +116,7 @@ func (s *story) editByHand() {
 	if len(ours) == 0 {
 		return
 	}
-	slices.SortFunc(ours, func(a, b record) int { return strings.Compare(a.name, b.name) })
+	slices.SortFunc(ours, byName)
 	r := pick(s.dice, ours...)
 	set := published[r]
 	switch s.IntN(6) {

@@ -17,7 +17,7 @@ func isOurHook(name string) bool { return strings.HasPrefix(name, "dnsd") }
 // is still as it was while the action was open.
 func (w *world) judgeAction(a awssim.Action) {
 	w.note("  %s: hook %s ended by %s", a.InstanceID, a.Hook, a.EndedBy)
-	g, _ := w.group(a.Group)
+	g := w.group(a.Group)
 	if a.EndedBy == awssim.ByTimeout && isOurHook(a.Hook) && !g.disowned {
 		if a.Result != awssim.Continue {
 			w.fail("hook: %s of %s timed out with %s", a.Hook, a.InstanceID, a.Result)

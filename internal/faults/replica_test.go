@@ -17,6 +17,7 @@ import (
 type replica struct {
 	w    *world
 	name string
+	born time.Time
 	life context.Context
 	stop context.CancelFunc
 
@@ -39,7 +40,7 @@ type trap struct {
 
 // start runs a new replica.
 func (w *world) start() *replica {
-	r := &replica{w: w}
+	r := &replica{w: w, born: time.Now()}
 	r.life, r.stop = context.WithCancel(context.Background())
 	w.locked(func() {
 		r.name = fmt.Sprintf("replica%d", len(w.replicas)+1)

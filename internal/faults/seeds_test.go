@@ -140,6 +140,9 @@ func (s *story) begin() {
 	if s.chance(0.3) {
 		s.squat()
 	}
+	if s.chance(0.2) {
+		s.publishByHand()
+	}
 	if s.chance(0.15) {
 		s.options.Queue = ""
 	}

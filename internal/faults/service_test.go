@@ -71,6 +71,10 @@ func (s *story) templates(v *service) string {
 			templates = append(templates, t.template)
 		}
 	}
+	if slices.ContainsFunc(templates, isNumbered) && s.chance(0.25) {
+		// A second numbered template can move the numbers to another slot record.
+		templates = append(templates, "n{n}."+v.pool())
+	}
 	// With no own name, dnsd:srv and dnsd:ptr would be mistakes.
 	if !slices.ContainsFunc(templates, isOwn) {
 		templates = append(templates, "{id}."+v.pool())
@@ -128,7 +132,7 @@ func (s *story) mistype() {
 	names := strings.ToLower(v.tags["dnsd:name"])
 	edits := pick(s.dice, [][][2]string{
 		{{"dnsd:tll", "30"}},
-		{{"dnsd:nmae", names}, {"dnsd:name", ""}},
+		{{"dnsd:names", names}, {"dnsd:name", ""}},
 		{{"dnsd:name", strings.ReplaceAll(names, ".test", ".tset")}},
 		{{"dnsd:name", strings.NewReplacer("{id}", "{typo}", "{n}", "{typo}").Replace(names)}},
 		{{"dnsd:ttl", "soon"}},

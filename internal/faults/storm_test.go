@@ -1,8 +1,6 @@
 package faults
 
 import (
-	"maps"
-	"slices"
 	"time"
 
 	"dnsd/internal/awssim"
@@ -115,18 +113,26 @@ func (s *story) noisyNeighbour() {
 // refuse has Route 53 refuse a name or a zone for good, which must delay no other.
 func (s *story) refuse() {
 	name := pick(s.dice, s.services...).pool()
-	switch s.IntN(4) {
-	case 0:
-		name = pick(s.dice, slices.Sorted(maps.Keys(s.zones))...)
-		s.sim.DenyWrites(s.zones[name], true)
-	case 1:
-		s.sim.DenyName(s.zoneID(name), name, true)
+	zone, how := s.zoneID(name), pick(s.dice, "denied", "full", "name denied", "protected", "guarded", "guarded")
+	switch how {
+	case "denied":
+		name = zoneOf(name)
+		s.sim.DenyWrites(zone, true)
+	case "full":
+		name = zoneOf(name)
+		s.sim.SetZoneLimit(zone, len(s.sim.Records(zone))+s.IntN(4))
+	case "name denied":
+		s.sim.DenyName(zone, name, true)
+	case "protected":
+		s.sim.Protect(zone, name, "A")
 	default:
-		s.sim.Protect(s.zoneID(name), name, "A")
+		s.sim.Guard(zone, name, "A")
 	}
 	s.locked(func() {
-		s.refusals[name] = true
-		s.note("Route 53 refuses writes to %s", name)
+		// A guarded name can still be changed, so it must follow the fleet or be parked.
+		s.undeletable[name] = true
+		s.refusals[name] = s.refusals[name] || how != "guarded" || s.quirks.SwapTripsGuardrail
+		s.note("Route 53 refuses writes to %s: %s", name, how)
 	})
 }
 
@@ -134,12 +140,13 @@ func (s *story) refuse() {
 func (s *story) relent() {
 	for name := range s.refusals {
 		s.sim.DenyWrites(s.zoneID(name), false)
+		s.sim.SetZoneLimit(s.zoneID(name), 10000)
 		s.sim.DenyName(s.zoneID(name), name, false)
 		s.sim.Unprotect(s.zoneID(name), name, "A")
 	}
 	s.locked(func() {
 		s.note("Route 53 takes all writes again")
-		s.undeletable, s.refusals = s.refusals, map[string]bool{}
+		clear(s.refusals)
 		s.disturbed = latest(s.disturbed, time.Now().Add(refusalRetry))
 	})
 }

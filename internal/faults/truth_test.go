@@ -123,11 +123,12 @@ func (w *world) numbers() map[string]int {
 	return numbers
 }
 
-func (w *world) group(name string) (group, bool) {
+// group returns a group, or the zero group if it is gone.
+func (w *world) group(name string) group {
 	if i := slices.IndexFunc(w.fleet.groups, func(g group) bool { return g.Name == name }); i >= 0 {
-		return w.fleet.groups[i], true
+		return w.fleet.groups[i]
 	}
-	return group{}, false
+	return group{}
 }
 
 func describeTags(tags map[string]string) string {

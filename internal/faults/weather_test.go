@@ -17,7 +17,7 @@ const (
 // weather is the faults that are in force.
 type weather struct {
 	spells []*spell
-	// refusals holds the names and zones that Route 53 refuses to write.
+	// refusals holds the names and zones that Route 53 refuses to write, or (as false) to delete.
 	refusals map[string]bool
 	// undeletable holds those that it refused lately, which dnsd may have parked.
 	undeletable map[string]bool
@@ -36,12 +36,19 @@ type spell struct {
 	strike func(awssim.Call) awssim.Fault
 }
 
-func newWeather() weather { return weather{refusals: map[string]bool{}, fired: map[string]int{}} }
+func newWeather() weather {
+	return weather{refusals: map[string]bool{}, undeletable: map[string]bool{}, fired: map[string]int{}}
+}
 
 // fire notes that a fault has hit. The caller holds mu.
 func (w *world) fire(kind, format string, args ...any) {
 	w.fired[kind]++
 	w.note("! "+format, args...)
+}
+
+func (w *world) hasFired(kind string) (fired bool) {
+	w.locked(func() { fired = w.fired[kind] > 0 })
+	return fired
 }
 
 // cast has a fault strike for a while, or until the storm ends.

@@ -64,6 +64,7 @@ func (w *world) judgeWrite(write awssim.Write) {
 	w.judgeValues(write, deleted, created)
 	for name := range names {
 		w.judgeMarker(name, deleted, created)
+		w.judgePause(write.Caller, name, readMarker(deleted[markerOf(name)]))
 	}
 	w.judgeSlots(write, deleted, created)
 }
@@ -100,6 +101,22 @@ func (w *world) judgeMarker(name string, deleted, created map[record]awssim.Reco
 	}
 }
 
+// judgePause checks that a name is left alone if its one group is paused. A replica
+// must know of a pause that is older than itself, or that it had the time to read.
+func (w *world) judgePause(caller, name string, m marker) {
+	r := w.replicas[caller]
+	if r == nil || len(m.groups) != 1 || strings.HasPrefix(name, "all.") {
+		return
+	}
+	known := r.oldestView(r.born)
+	if w.calm && time.Since(w.disturbed) > noticeTime {
+		known = time.Now().Add(-noticeTime)
+	}
+	if w.behind(name, m, func(g group) bool { return g.paused && w.governed[g.Name].throughout(known) }) {
+		w.fail("pause: %s wrote %s, whose group is paused", caller, name)
+	}
+}
+
 // judgeValues checks that no serving member lost a name, and that nothing was
 // published that the fleet does not account for.
 func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awssim.RecordSet) {
@@ -130,7 +147,7 @@ func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awss
 // pointsNowhere reports whether an SRV or PTR value of a held group has outlived
 // the name that it points at, which no rule is there to make again.
 func (w *world) pointsNowhere(c claim) bool {
-	g, _ := w.group(c.group)
+	g := w.group(c.group)
 	target := strings.TrimSuffix(c.value[strings.LastIndexByte(c.value, ' ')+1:], ".")
 	if !g.held || zoneOf(target) == "" {
 		return false
