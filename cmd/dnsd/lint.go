@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -10,11 +9,12 @@ import (
 
 	"dnsd/internal/model"
 	"dnsd/internal/templatelint"
+	"dnsd/internal/terminal"
 )
 
 type lintCmd struct {
 	Files []string `arg:"" name:"file" help:"CloudFormation templates, in YAML or JSON."`
-	JSON  bool     `help:"Print JSON."`
+	jsonFlag
 }
 
 func (*lintCmd) Help() string {
@@ -53,14 +53,11 @@ func (l *lintCmd) Run(c console) error {
 		}
 	}
 	if l.JSON {
-		if err := json.NewEncoder(c.out).Encode(all); err != nil {
+		if err := terminal.JSON(c.out, all); err != nil {
 			return err
 		}
 	}
-	if failed {
-		return exitFailed
-	}
-	return nil
+	return failIf(failed)
 }
 
 func lintFile(path string) ([]templatelint.Finding, error) {

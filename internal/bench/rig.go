@@ -192,14 +192,18 @@ func (r *rig) requests() string {
 	return fmt.Sprintf("%d requests, %d throttled", r.Calls("route53"), r.Throttles("route53"))
 }
 
-// peakMemory returns the daemon's largest resident set so far, as Linux counts it.
+// peakMemory returns the daemon's largest resident set so far, as Linux counts
+// it, and how much of the present one is the binary's own mapped pages.
 func (r *rig) peakMemory() string {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.daemon.Process.Pid))
-	match := regexp.MustCompile(`VmHWM:\s*(\d+) kB`).FindSubmatch(status)
-	if match == nil {
-		return "unknown"
+	field := func(name string) string {
+		match := regexp.MustCompile(name + `:\s*(\d+) kB`).FindSubmatch(status)
+		if match == nil {
+			return "unknown"
+		}
+		return megabytes(1024 * must(strconv.ParseInt(string(match[1]), 10, 64)))
 	}
-	return megabytes(1024 * must(strconv.ParseInt(string(match[1]), 10, 64)))
+	return field("VmHWM") + " (" + field("RssFile") + " mapped from the binary)"
 }
 
 func ids(members []awssim.Instance) []string {
