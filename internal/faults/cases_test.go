@@ -181,6 +181,44 @@ var pastFaults = []struct {
 		w.sim.LeaveWarmPool(member.ID)
 		pass(20 * time.Second)
 	}},
+	{"a launch is held while its number is being stored", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
+		w.addWeb(0, "name=web-{n}.corp.test")
+		w.addHook(awssim.Launching)
+		w.start()
+		pass(20 * time.Second)
+		w.afflict(nil, writeAction, time.Second, awssim.Fault{DelayAfter: 8 * time.Second})
+		w.sim.Launch("web", awssim.LaunchOptions{})
+		pass(10 * time.Second)
+	}},
+	{"a launch is held while the slot's old holder is in doubt", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
+		old := w.addWeb(1, "name=web-{n}.corp.test")[0]
+		w.addHook(awssim.Launching)
+		first := w.start()
+		pass(2 * time.Second)
+		first.stop()
+		w.sim.Terminate(old.ID)
+		pass(20 * time.Second)
+		w.sim.Launch("web", awssim.LaunchOptions{})
+		w.start()
+	}},
+	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
+		member := w.addWeb(2, "name=web.corp.test", "ttl=5")[0]
+		w.addHook(awssim.Terminating)
+		w.putByHand(record{"web.corp.test", "A"}, 60, member.PrivateIP)
+		w.start()
+		pass(2 * time.Second)
+		w.sim.Terminate(member.ID)
+	}},
+	{"a drain goes on when somebody takes the deleted name", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test", "empty=delete")[0]
+		w.addHook(awssim.Terminating)
+		w.start()
+		pass(2 * time.Second)
+		w.sim.Terminate(member.ID)
+		pass(2 * time.Second)
+		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
+		w.sim.Launch("web", awssim.LaunchOptions{})
+	}},
 	{"a drain ends although a deleted name has somebody's TXT", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test {id}.corp.test")[0]
 		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})

@@ -125,6 +125,10 @@ func (f fleet) vacancies(p pool) []int {
 	return vacant
 }
 
+func (f fleet) unseated(p pool) []awssim.Instance {
+	return slices.DeleteFunc(slices.Clone(p.members), func(m awssim.Instance) bool { _, seated := f.numbers[m.ID]; return seated })
+}
+
 // claims returns every claim of every group.
 func (f fleet) claims() []claim {
 	var all []claim

@@ -214,9 +214,8 @@ func (w *world) wrongSlots() (wrongs []string) {
 		}
 	}
 	for template, p := range w.fleet.pools() {
-		for _, m := range p.members {
-			_, seated := w.fleet.numbers[m.ID]
-			if !seated && ownRank(m) == serving && !strings.HasPrefix(m.LifecycleState, "Terminating") && len(w.fleet.vacancies(p)) > 0 && !w.anyHeld() {
+		for _, m := range w.fleet.unseated(p) {
+			if ownRank(m) == serving && !strings.HasPrefix(m.LifecycleState, "Terminating") && len(w.fleet.vacancies(p)) > 0 && !w.anyHeld() {
 				wrongs = append(wrongs, fmt.Sprintf("%s has no slot in %s, where %v are vacant", m.ID, template, w.fleet.vacancies(p)))
 			}
 		}

@@ -49,8 +49,9 @@ func (w *world) judgeLaunch(a awssim.Action, g group, from time.Time) {
 	// What was owed from the start of the wait, the replica must have known of.
 	known := from.Add(time.Nanosecond)
 	_, seated := w.fleet.numbers[a.InstanceID]
-	seatable := w.seatable[a.InstanceID].throughout(from.Add(-noticeTime))
-	if m, _ := w.sim.Instance(a.InstanceID); g.numbered() != "" && seatable && !seated && ownRank(m) == serving && !w.refused(g.numbered()) {
+	// The other groups of a pool are read only once an interval.
+	seatable := w.roomy[g.numbered()].throughout(from.Add(-noticeTime))
+	if m, _ := w.sim.Instance(a.InstanceID); seatable && !seated && ownRank(m) == serving && !w.refused(g.numbered()) {
 		w.fail("early: %s released %s before it had a slot", a.EndedBy, a.InstanceID)
 	}
 	for f, owed := range w.owed {

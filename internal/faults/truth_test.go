@@ -20,10 +20,10 @@ type truth struct {
 
 	// owed holds the values of serving members, which no write may take away.
 	owed map[fact]lasting[claim]
-	// numbered holds the members that have a right to keep their slot, and seatable
-	// those for which there is one, whoever is seated first.
-	numbered, seatable map[string]lasting[struct{}]
-	states             map[string]lasting[string]
+	// numbered holds the members that have a right to keep their slot, and roomy the
+	// pools that have a slot for every member.
+	numbered, roomy map[string]lasting[struct{}]
+	states          map[string]lasting[string]
 	// governed holds, for each group, the tags and the capacity that it has.
 	governed map[string]lasting[string]
 	// origins says whose each value is that a rule has ever given a member.
@@ -101,15 +101,16 @@ func (w *world) reckon() {
 			owed[c.fact] = c
 		}
 	}
-	numbered, seatable := map[string]struct{}{}, map[string]struct{}{}
-	for _, p := range meant.pools() {
+	numbered, roomy := map[string]struct{}{}, map[string]struct{}{}
+	for template, p := range meant.pools() {
 		for _, m := range p.members {
-			if numbered[m.ID] = struct{}{}; len(p.members) <= p.count {
-				seatable[m.ID] = struct{}{}
-			}
+			numbered[m.ID] = struct{}{}
+		}
+		if len(p.members) <= p.count && len(meant.vacancies(p)) >= len(meant.unseated(p)) {
+			roomy[template] = struct{}{}
 		}
 	}
-	w.owed, w.numbered, w.seatable = carry(w.owed, owed), carry(w.numbered, numbered), carry(w.seatable, seatable)
+	w.owed, w.numbered, w.roomy = carry(w.owed, owed), carry(w.numbered, numbered), carry(w.roomy, roomy)
 }
 
 // numbers returns the slots that the slot records give the groups' members.
