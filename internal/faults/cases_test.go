@@ -14,7 +14,7 @@ var broken = awssim.Fault{Disconnect: true}
 // script runs a history that is written out, and then asks what every seed asks.
 func script(t *testing.T, cfg awssim.Config, history func(*world)) {
 	cfg.Latency = 20 * time.Millisecond
-	inBubble(t, cfg, []string{privateZone}, func(w *world) {
+	inBubble(t, cfg, []string{privateZone, reverseZone}, func(w *world) {
 		history(w)
 		w.clearUp()
 		w.settle()
@@ -218,6 +218,55 @@ var pastFaults = []struct {
 		pass(2 * time.Second)
 		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
 		w.sim.Launch("web", awssim.LaunchOptions{})
+	}},
+	{"a read of EC2 that omits a member does not renew its old description", awssim.Config{PendingTime: 5 * time.Second}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test")[0]
+		w.start()
+		behind := w.start()
+		pass(2 * time.Second)
+		w.afflict(behind, "ec2:", 20*time.Second, broken)
+		pass(18 * time.Second)
+		w.sim.HideFromEC2(member.ID, true)
+		pass(50 * time.Second)
+	}},
+	{"a launch is held while EC2 has stopped showing the member", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name={id}.corp.test", "address=public")
+		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true, WarmRunning: true})
+		w.addHook(awssim.Launching)
+		w.start()
+		pass(5 * time.Second)
+		w.sim.HideFromEC2(member.ID, true)
+		w.sim.AttachElasticIP(member.ID)
+		pass(time.Second)
+		w.sim.LeaveWarmPool(member.ID)
+		pass(20 * time.Second)
+	}},
+	{"a new replica holds a drain for SRV before it knows the numbers", awssim.Config{}, func(w *world) {
+		member := w.addWeb(2, "name=web-{n}.corp.test", "srv=_peer._tcp.corp.test:2380")[0]
+		w.addHook(awssim.Terminating)
+		first := w.start()
+		pass(2 * time.Second)
+		w.sim.Terminate(member.ID)
+		pass(2 * time.Second)
+		first.stop()
+		w.afflict(nil, listRecords, time.Second, awssim.Fault{DelayBefore: 2 * time.Second})
+		w.start()
+		pass(5 * time.Second)
+	}},
+	{"a held PTR goes although another member has its target", awssim.Config{}, func(w *world) {
+		old := w.addWeb(1, "name=web-{n}.corp.test", "ptr=true")[0]
+		first := w.start()
+		pass(2 * time.Second)
+		w.cast("scripted fault", 10*time.Second, func(call awssim.Call) awssim.Fault {
+			return awssim.Fault{Disconnect: call.ZoneID == w.zones[reverseZone]}
+		})
+		w.sim.TerminateForReplacement(old.ID)
+		w.sim.Launch("web", awssim.LaunchOptions{Replacement: true})
+		pass(5 * time.Second)
+		first.stop()
+		w.sim.SetTag("web", "dnsd:address", "pubic")
+		pass(5 * time.Second)
+		w.start()
 	}},
 	{"a drain ends although a deleted name has somebody's TXT", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test {id}.corp.test")[0]

@@ -76,6 +76,11 @@ func (w *world) judgeDrain(a awssim.Action, g group) {
 		if c.member != a.InstanceID || c.own || w.unmarked[f.record] || !slices.ContainsFunc(asked, func(c claim) bool { return c.name == f.name }) {
 			continue
 		}
+		if w.taken(f.name) && w.removers[f] != a.EndedBy {
+			// Allowance: with somebody else's record at the name, only the replica that
+			// emptied it knows that it ever had the member.
+			continue
+		}
 		if set, _ := w.lookUp(f.record); slices.Contains(set.Values, f.value) {
 			w.fail("early: %s released %s, which is still in %v", a.EndedBy, a.InstanceID, f)
 		} else if until := w.cachedUntil[f]; time.Now().Before(until) {

@@ -19,8 +19,9 @@ type ledger struct {
 	unmarked, emptied map[record]bool
 	// handEdited is when somebody last changed a name by hand.
 	handEdited map[string]time.Time
-	// authors says who published each value, and when.
-	authors map[fact]lasting[string]
+	// authors says who published each value and when, and removers who last took it away.
+	authors  map[fact]lasting[string]
+	removers map[fact]string
 	// tables holds the slot records, and seats each holder's number.
 	tables  map[string]marker
 	seats   map[string]lasting[int]
@@ -34,7 +35,7 @@ type ledger struct {
 func newLedger() ledger {
 	return ledger{
 		foreign: map[record]awssim.RecordSet{}, unmarked: map[record]bool{}, emptied: map[record]bool{}, authors: map[fact]lasting[string]{},
-		handEdited: map[string]time.Time{}, tables: map[string]marker{}, seaters: map[string]string{}, cachedUntil: map[fact]time.Time{},
+		removers: map[fact]string{}, handEdited: map[string]time.Time{}, tables: map[string]marker{}, seaters: map[string]string{}, cachedUntil: map[fact]time.Time{},
 	}
 }
 
@@ -133,6 +134,9 @@ func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awss
 				w.fail("lost: %s took %s out of %v, which %s has been owed since %s", write.Caller, value, r, owed.is.member, w.clock(owed.since))
 			}
 			delete(w.authors, f)
+			if r.kind != "TXT" {
+				w.removers[f] = write.Caller
+			}
 		}
 	}
 	for r, set := range created {
