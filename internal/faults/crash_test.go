@@ -92,11 +92,12 @@ func TestCrashAtEveryWrite(t *testing.T) {
 func TestRightWithin20sOfAnOutage(t *testing.T) {
 	for name, fault := range map[string]awssim.Fault{"hang": {Hang: true}, "reset": broken, "503": {Code: "ServiceUnavailable", Status: 503}} {
 		// The end of the outage falls at different points of the replicas' timeouts.
-		for _, outage := range []time.Duration{60 * time.Second, 63 * time.Second, 67 * time.Second} {
-			t.Run(fmt.Sprint(name, " for ", outage), func(t *testing.T) {
+		for i := range 12 {
+			outage, replicas := time.Minute+time.Duration(i)*time.Second, []int{1, 1, 3}[i%3]
+			t.Run(fmt.Sprint(name, " for ", outage, " on ", replicas), func(t *testing.T) {
 				script(t, awssim.Config{}, func(w *world) {
 					members := w.addWeb(4, "name=web.corp.test web-{n}.corp.test {id}.corp.test")
-					for range 3 {
+					for range replicas {
 						w.start()
 						pass(time.Second)
 					}

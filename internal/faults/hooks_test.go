@@ -21,7 +21,7 @@ func (w *world) judgeAction(a awssim.Action) {
 	if a.EndedBy == awssim.ByTimeout && isOurHook(a.Hook) && !g.disowned {
 		if a.Result != awssim.Continue {
 			w.fail("hook: %s of %s timed out with %s", a.Hook, a.InstanceID, a.Result)
-		} else if w.calm && a.Started.After(w.disturbed.Add(recovery)) {
+		} else if w.calm && time.Since(w.disturbed) > recovery+noticeTime {
 			w.fail("hook: %s of %s timed out although AWS was answering", a.Hook, a.InstanceID)
 		}
 	}

@@ -101,7 +101,8 @@ func TestFlood(t *testing.T) {
 // flood fills the queue, and requires that a launch and a termination whose events
 // stand behind all of that are in DNS on time.
 func (w *world) flood(messages int, body func(n int) string) {
-	const mostMemory = 16 * mib
+	// Replies on their way count towards the peak.
+	const mostAtPeak, mostKept = 16 * mib, 4 * mib
 	member := w.addWeb(3, "name=web.corp.test {id}.corp.test")[0]
 	w.sim.SetRedrive(w.queue, w.sim.AddQueue("dead"), 1)
 	r := w.start()
@@ -125,8 +126,8 @@ func (w *world) flood(messages int, body func(n int) string) {
 	kept := w.weigh(r)
 	w.t.Logf("%d messages: the heap grew by %d KiB at most, and the replica kept %d KiB; %d calls to Auto Scaling and %d to EC2",
 		messages, peak/kib, kept/kib, w.sim.Calls("autoscaling"), w.sim.Calls("ec2"))
-	if left := w.sim.QueueDepth(w.queue); max(peak, kept) > mostMemory || left > 0 {
-		w.t.Errorf("want at most %d MiB and an empty queue, which has %d messages", mostMemory/mib, left)
+	if left := w.sim.QueueDepth(w.queue); peak > mostAtPeak || kept > mostKept || left > 0 {
+		w.t.Errorf("want at most %d and %d MiB, and an empty queue, which has %d messages", mostAtPeak/mib, mostKept/mib, left)
 	}
 	w.start()
 }
