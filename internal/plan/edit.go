@@ -101,8 +101,8 @@ func (d *decision) plan(next *marker) {
 		edit.WasParked = d.prior.parked
 		edit.EmptyHanded = len(typesOf(d.owned)) < len(d.prior.types) || len(d.markerSets) == 0
 		next.serial = d.prior.serial + 1
-		next.cachedUntil = d.cachedUntil(next)
 	}
+	next.cachedUntil = d.cachedUntil(next)
 	edit.Changes = d.changes(d.wanted, next)
 	if !(model.Size{}).Plus(edit.Changes).Fits() {
 		edit.Changes = d.firstStep(next)
@@ -180,7 +180,10 @@ func missing(values, sorted []string) []string {
 // cachedUntil carries the memory of a longer TTL across restarts and replicas,
 // for the sake of terminate hooks.
 func (d *decision) cachedUntil(next *marker) int64 {
-	until := d.prior.cachedUntil
+	var until int64
+	if d.prior != nil {
+		until = d.prior.cachedUntil
+	}
 	for _, set := range d.owned {
 		if after := model.FindSet(d.wanted, set.Type); !next.own && !d.parked && after.Type != "" && after.TTL < set.TTL {
 			until = max(until, d.p.now.Add(AssumedPropagation).Unix()+set.TTL)

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -112,7 +113,11 @@ func (d *decision) source(t model.RecordType, value string) (*group, addressUse)
 		if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.value == value }); i >= 0 {
 			return d.claims[i].group, addressUse{member: d.claims[i].member}
 		}
-		addresses = d.p.addressesOf(targetOf(value))
+		// A slot's name may have passed to a member that the PTR is not about.
+		addresses = slices.DeleteFunc(d.p.addressesOf(targetOf(value)), func(address string) bool {
+			parsed, err := netip.ParseAddr(address)
+			return t == model.PTR && (err != nil || reverseName(parsed) != d.key.Name)
+		})
 	}
 	var found *group
 	var best addressUse

@@ -22,6 +22,9 @@ type numbering struct {
 	expected int
 	// unknown is set while the slot record cannot be read.
 	unknown bool
+	// unsettled is set while the slot record has a doubt or an edit, either of
+	// which may yet give a waiting member a number.
+	unsettled bool
 }
 
 type number struct {
@@ -38,7 +41,7 @@ func (n *numbering) of(m *model.Member) (slot int, tentative bool) {
 }
 
 func (n *numbering) equal(other *numbering) bool {
-	return n.table == other.table && n.expected == other.expected && n.unknown == other.unknown &&
+	return n.table == other.table && n.expected == other.expected && n.unknown == other.unknown && n.unsettled == other.unsettled &&
 		slices.Equal(n.vacant, other.vacant) && maps.Equal(n.numbers, other.numbers)
 }
 
@@ -162,6 +165,9 @@ func (a *assignment) run() {
 	if !a.allPaused() {
 		slices.Sort(a.listed)
 		a.plan(&marker{owner: a.zone.owner, holders: a.holders, groups: slices.Compact(a.listed)})
+	}
+	for _, g := range a.pool {
+		a.numberings[g].unsettled = a.edit != nil || len(a.doubts) > 0
 	}
 }
 

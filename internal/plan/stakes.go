@@ -70,6 +70,10 @@ func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain boo
 	// one from the warm pool looks stopped until EC2 has been heard again.
 	starting := m.Instance.Power != model.PowerRunning
 	certain = !starting || len(unnamed) == 0
+	if slot, _ := g.numbering.of(m); slot < 0 && len(g.families) > 0 {
+		// That no slot is vacant counts, like a conflict, once the record has been read again.
+		names = append(names, OwnName{Key: g.numbering.table, Conflict: !g.numbering.unsettled})
+	}
 	for key, ofName := range claims {
 		ofName = slices.DeleteFunc(ofName, func(c claim) bool { return !c.own || c.member == nil })
 		if len(ofName) == 0 {
@@ -135,6 +139,14 @@ func (p *Planner) SharedNames(group string, extra []Key) []SharedName {
 		return nil
 	}
 	keys := slices.Concat(g.sharedKeys, extra)
+	// A member has no claim on a service while its own name is not known.
+	for _, r := range g.rules {
+		for _, s := range r.services {
+			if name, zone, err := s.place(r, rules.Values{Slot: -1}); err == nil {
+				keys = append(keys, Key{zone.ID, name})
+			}
+		}
+	}
 	for id, z := range p.zones {
 		for key := range z.marked[g.hashes[id]] {
 			if !p.entries[key].marker.own && !key.IsTable() {
@@ -145,7 +157,8 @@ func (p *Planner) SharedNames(group string, extra []Key) []SharedName {
 	slices.SortFunc(keys, Key.Compare)
 	var names []SharedName
 	for _, key := range slices.Compact(keys) {
-		if name, ok := p.sharedName(g, key); ok {
+		// Resolvers remember a name that was the group's, whoever has it now.
+		if name, ok := p.sharedName(g, key); ok || slices.Contains(extra, key) {
 			names = append(names, name)
 		}
 	}

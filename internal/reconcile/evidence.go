@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dnsd/internal/metrics"
+	"dnsd/internal/model"
 	"dnsd/internal/plan"
 )
 
@@ -169,6 +170,9 @@ func (e *Engine) fresh(basis plan.Basis, since tick) bool {
 		for _, g := range in.groups {
 			// A read that left the member out has not renewed its state.
 			fresh = fresh && (g.members[id].published >= since || !slices.Contains(basis.Groups, g.Name))
+			// Nor does EC2's silence renew a description, which matters until the member leaves.
+			phase := g.members[id].State.Phase()
+			fresh = fresh && (in.shown >= since || phase != model.PhaseLaunching && phase != model.PhaseInService)
 			// The description is fresh, but the plan has not seen it.
 			fresh = fresh && (in.changed <= g.publishedAt || in.changed < since)
 		}

@@ -113,6 +113,7 @@ type instance struct {
 	needed       tick
 	asked        tick
 	described    moment
+	shown        tick // the last description that was not an absence
 	changed      tick
 	missingSince time.Time
 	heardAt      time.Time // of its latest event

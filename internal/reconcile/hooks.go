@@ -160,6 +160,10 @@ func (e *Engine) tendWaits(g *group) (hasActions bool) {
 			return false
 		case a.Hook.Launch:
 			names, certain := e.planner.OwnNames(g.Name, w.Instance)
+			// Names are in doubt while they rest on a description that EC2 no longer gives.
+			if in := e.instances[w.Instance]; len(names) > 0 && in != nil && in.shown < in.described.tick {
+				certain = false
+			}
 			return w.Launched(names, zones, e.now) && certain
 		}
 		// Markers that are not read yet may hold names that the tags no longer show.

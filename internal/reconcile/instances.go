@@ -121,6 +121,9 @@ func (e *Engine) applyInstance(in *instance, found *model.Instance, began moment
 		found = new(*in.value)
 		found.Power = powerUnknown
 	}
+	if found != nil {
+		in.shown = began.tick
+	}
 	// A lagging read cannot bring a terminated instance back.
 	if found == nil || in.value != nil && (in.value.Power.Final() || sameInstance(in.value, found)) {
 		return
