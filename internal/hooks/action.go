@@ -55,9 +55,10 @@ type Action struct {
 	// Busy is set by the caller while a call for the action is under way.
 	Busy bool
 
-	beatAt, retryAt time.Time
-	probe           time.Duration // not zero while the hook is not holding the member
-	completed       bool
+	beatAt, retryAt       time.Time
+	beatPause, retryPause time.Duration // after failures
+	probe                 time.Duration // not zero while the hook is not holding the member
+	completed             bool
 }
 
 // Open reports whether the hook is thought to be holding the member.
@@ -67,6 +68,9 @@ func (a *Action) Open() bool { return a.probe == 0 }
 func (a *Action) Next(done bool, deadline, now time.Time) (Step, time.Time) {
 	switch {
 	case !a.Open():
+		return Heartbeat, a.beatAt
+	case now.Before(a.retryAt) && (now.Before(deadline) || a.Hook.Abandons):
+		// While completing fails, only a timeout that would continue is left to run out.
 		return Heartbeat, a.beatAt
 	case done:
 		return Complete, a.retryAt
@@ -80,16 +84,24 @@ func (a *Action) Next(done bool, deadline, now time.Time) (Step, time.Time) {
 // member anew, which means that the member has been through other states unseen.
 func (a *Action) Record(step Step, open bool, err error, now time.Time) (anew bool) {
 	switch {
+	case err != nil && step == Heartbeat:
+		a.beatPause = doubled(a.beatPause, min(longestProbe, a.Hook.Timeout/6))
+		a.beatAt = now.Add(a.beatPause)
 	case err != nil:
-		a.beatAt, a.retryAt = now.Add(time.Second), now.Add(time.Second)
+		a.retryPause = doubled(a.retryPause, longestProbe)
+		a.retryAt = now.Add(a.retryPause)
 	case open && step == Heartbeat:
 		anew = a.completed
-		a.probe, a.completed, a.beatAt = 0, false, now.Add(max(a.Hook.Timeout/3, time.Second))
+		a.probe, a.beatPause, a.completed, a.beatAt = 0, 0, false, now.Add(max(a.Hook.Timeout/3, time.Second))
 	case open:
 		a.probe, a.completed, a.beatAt = longestProbe, true, now.Add(longestProbe)
 	default:
-		a.probe = min(max(2*a.probe, time.Second), longestProbe)
+		a.probe = doubled(a.probe, longestProbe)
 		a.beatAt = now.Add(a.probe)
 	}
 	return anew
+}
+
+func doubled(pause, longest time.Duration) time.Duration {
+	return max(min(2*pause, longest), time.Second)
 }

@@ -87,6 +87,7 @@ func (p *Planner) fileClaims(g *group) {
 				addressless = addressless || !hasAddress && sharedStanding(m, false).rank != rankOut
 			}
 		}
+		c.reportUnfilled(r)
 		if addressless && !addressed && len(r.templates) > 0 {
 			c.problems = append(c.problems, model.Problem{
 				Kind: model.ProblemAddress, Group: g.Name, Tag: r.Source.Key, Value: r.Source.Value,
@@ -96,6 +97,24 @@ func (p *Planner) fileClaims(g *group) {
 		}
 	}
 	g.unnamed, g.memberProblems = c.unnamed, c.problems
+}
+
+// reportUnfilled reports a template whose instance tag no member in service has,
+// which is what a mistyped key looks like.
+func (c *claimant) reportUnfilled(r *rule) {
+	for _, t := range r.templates {
+		for _, key := range t.TagKeys() {
+			serving, tagged := false, false
+			for i := range c.Members {
+				if m := &c.Members[i]; sharedStanding(m, false).rank != rankOut {
+					serving, tagged = true, tagged || m.Instance.Tag(key) != ""
+				}
+			}
+			if serving && !tagged {
+				c.report(r, fmt.Errorf("no member in service has the instance tag %q", key))
+			}
+		}
+	}
 }
 
 func (c *claimant) file(key Key, cl claim) {

@@ -45,6 +45,9 @@ type decision struct {
 	problems  []model.Problem
 	instances []string
 	targets   []Key // of SRV and PTR values that only the zone could explain
+	// byNumber is set when a value goes for no reason that its member gives, so
+	// that the decision may rest on who holds which slot.
+	byNumber  bool
 	causes    []string
 	withdrawn []string
 	edit      *Edit
@@ -109,7 +112,15 @@ func family(t model.RecordType) int {
 }
 
 func (d *decision) allPaused() bool {
-	return len(d.groups) > 0 && !d.anyGroup(func(g *group) bool { return !g.config.Paused })
+	return len(d.groups) > 0 && !d.anyGroup(func(g *group) bool { return !g.config.Paused }) && (len(d.strangers) == 0 || d.markedPaused())
+}
+
+// markedPaused reports whether a published value may be a paused group's. One
+// that only asks for the name has put nothing there.
+func (d *decision) markedPaused() bool {
+	return d.marker != nil && d.anyGroup(func(g *group) bool {
+		return g.config.Paused && slices.Contains(d.marker.groups, g.hashes[d.key.Zone])
+	})
 }
 
 func (d *decision) anyGroup(is func(*group) bool) bool { return slices.ContainsFunc(d.groups, is) }

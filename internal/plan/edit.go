@@ -57,6 +57,9 @@ type Edit struct {
 	// not found itself. No swap guards an absence, so the records must have been
 	// read after the marker.
 	EmptyHanded bool
+	// Lesser, if not nil, is the edit without the record types that it adds. It
+	// lets addresses leave a name while Route 53 will not take a new set there.
+	Lesser *Edit
 }
 
 // DeletesAddresses reports whether the edit would leave no set of an address
@@ -103,11 +106,13 @@ func (d *decision) plan(next *marker) {
 		next.serial = d.prior.serial + 1
 	}
 	next.cachedUntil = d.cachedUntil(next)
-	edit.Changes = d.changes(d.wanted, next)
-	if !(model.Size{}).Plus(edit.Changes).Fits() {
-		edit.Changes = d.firstStep(next)
-	}
+	edit.Changes = d.changesThatFit(d.wanted, *next)
 	d.explainEdit(edit)
+	existing := slices.DeleteFunc(slices.Clone(d.wanted), func(s model.RecordSet) bool { return model.FindSet(d.owned, s.Type).Type == "" })
+	if len(existing) < len(d.wanted) && !model.EqualSets(existing, d.owned) {
+		edit.Lesser = new(*edit)
+		edit.Lesser.After, edit.Lesser.Changes = existing, d.changesThatFit(existing, *next)
+	}
 	d.edit = edit
 }
 
@@ -141,19 +146,23 @@ func (d *decision) changes(sets []model.RecordSet, next *marker) []model.Change 
 	return changes
 }
 
-// firstStep changes one type alone: the one that differs most, so that under
-// steady churn each gets its turn.
-func (d *decision) firstStep(next *marker) []model.Change {
+// changesThatFit is changes, unless that is too much for one request. Then it
+// changes one type alone: the one that differs most, so that under steady
+// churn each gets its turn.
+func (d *decision) changesThatFit(wanted []model.RecordSet, next marker) []model.Change {
+	if all := d.changes(wanted, &next); (model.Size{}).Plus(all).Fits() {
+		return all
+	}
 	var chosen model.RecordType
 	most := -1
 	for _, t := range managedTypes {
-		before, after := model.FindSet(d.owned, t), model.FindSet(d.wanted, t)
-		if n := len(missing(before.Values, after.Values)) + len(missing(d.wantedValues(t), d.published(t))); !before.Equal(after) && n > most {
+		before, after := model.FindSet(d.owned, t), model.FindSet(wanted, t)
+		if n := len(missing(before.Values, after.Values)) + len(missing(after.Values, d.published(t))); !before.Equal(after) && n > most {
 			chosen, most = t, n
 		}
 	}
 	sets := slices.DeleteFunc(slices.Clone(d.owned), func(s model.RecordSet) bool { return s.Type == chosen })
-	if set := model.FindSet(d.wanted, chosen); set.Type != "" {
+	if set := model.FindSet(wanted, chosen); set.Type != "" {
 		sets = append(sets, set)
 		sortSets(sets)
 	}
@@ -162,7 +171,7 @@ func (d *decision) firstStep(next *marker) []model.Change {
 	if d.marker != nil {
 		next.groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.groups, d.marker.groups))))
 	}
-	return d.changes(sets, next)
+	return d.changes(sets, &next)
 }
 
 func (d *decision) wantedValues(t model.RecordType) []string {
@@ -235,7 +244,7 @@ func (d *decision) basis() Basis {
 	basis.Names = d.targets
 	for _, g := range d.groups {
 		basis.Groups = append(basis.Groups, g.Name)
-		if table := g.numbering.table; table != (Key{}) && !d.key.IsTable() && d.edit != nil && d.edit.Removes &&
+		if table := g.numbering.table; table != (Key{}) && !d.key.IsTable() && d.edit != nil && d.edit.Removes && d.byNumber && !g.numbering.unknown &&
 			(d.prior == nil || d.prior.own || slices.Contains(d.prior.types, model.SRV)) {
 			basis.Names = append(basis.Names, table)
 		}

@@ -52,7 +52,7 @@ func (o Owner) groupHash(zone, group string) string {
 }
 
 func (o Owner) tableName(zone model.Zone, template string) string {
-	return tablePrefix + hash(groupHashLength, "slots", zone.ID, o.Account, o.Region, o.Name, template) + "." + zone.Name
+	return tablePrefix + hash(groupHashLength, "slots", zone.ID, o.Account, o.Region, o.Name, strings.ToLower(template)) + "." + zone.Name
 }
 
 // holderHash is the same in every zone, so that numbers can follow a template

@@ -73,8 +73,9 @@ func (d *decision) mayAdopt(set model.RecordSet, named bool) bool {
 	serving := d.best[family(set.Type)] >= rankLastResort
 	return !slices.ContainsFunc(set.Values, func(value string) bool {
 		value = canonical(set.Type, value)
-		// A claim's value covers a parked record, and one that points at a member.
-		if d.anyClaim(func(c *claim) bool { return c.value == value && (serving || d.wins(c)) }) {
+		// An address from dnsd:empty proves nothing: whoever tags a group can choose it.
+		vouches := func(c *claim) bool { return c.member != nil || value == defaultPark(set.Type) }
+		if d.anyClaim(func(c *claim) bool { return c.value == value && vouches(c) && (serving || d.wins(c)) }) {
 			return false
 		}
 		return !serving || !d.anyGroup(func(g *group) bool { return g.userOf(value).current() })

@@ -404,6 +404,14 @@ func (p *Planner) Problems() []model.Problem {
 			})
 		}
 	}
+	for _, name := range p.opts.Adopt {
+		asked := func(key Key) bool { return p.entries[key] != nil && len(p.entries[key].claims) > 0 }
+		if p.opts.TakeOver && !slices.ContainsFunc(p.keysOf(name), asked) {
+			problems = append(problems, model.Problem{
+				Kind: model.ProblemTag, Name: name, Detail: "it is given as --adopt, but no group's tags ask for it", Remedy: "Correct the flag or the tag",
+			})
+		}
+	}
 	for _, ofName := range p.problems {
 		problems = append(problems, ofName...)
 	}

@@ -20,7 +20,7 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 		switch {
 		case len(d.claims) > 0 && !d.anyGroup(func(g *group) bool { return g.numbering.unknown }):
 			return false
-		case d.anyGroup(func(g *group) bool { return g.config.Paused || g.held() && !g.Deleting }):
+		case d.markedPaused() || d.anyGroup(func(g *group) bool { return g.held() && !g.Deleting }):
 			return d.freeze()
 		}
 		return d.doubt(value, "nothing asks for the name")
@@ -32,10 +32,11 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 		return d.keepsFor(g, use, t, value)
 	}
 	switch {
-	case d.anyGroup(func(g *group) bool { return g.config.Paused }):
+	case d.markedPaused():
 		return d.freeze()
 	case d.anyClaim(func(c *claim) bool { return c.own && c.rank == rankServing && family(c.kind) == family(t) }):
 		// The name is one member's, and that member is here to say what it holds.
+		d.byNumber = true
 		for i := range d.claims {
 			if m := d.claims[i].member; m != nil {
 				d.instances = append(d.instances, m.ID)
@@ -63,6 +64,10 @@ func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value 
 		reason = "changed address"
 	case g.Deleting:
 		reason = "its group is being deleted"
+	case g.mistyped && (own || sharedStanding(m, false).rank != rankOut) &&
+		d.anyClaim(func(c *claim) bool { return c.member == m && c.kind == t && c.value == "" }):
+		// The mistyped key may be the one that chose this address.
+		return d.freeze()
 	case !own && (claimed || m.State.Phase() == model.PhaseLeaving || m.State.Phase() == model.PhaseRefreshing):
 		reason = sharedStanding(m, t == model.SRV).reason
 	case claimed && !g.numbering.unknown:
@@ -72,7 +77,7 @@ func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value 
 		return true
 	}
 	if reason == "" {
-		reason = "no tag asks for this record"
+		reason, d.byNumber = "no tag asks for this record", true
 	}
 	d.cite(m, reason)
 	if !own {
@@ -92,7 +97,7 @@ func (d *decision) doubt(value, cause string) (kept bool) {
 		d.doubts = append(d.doubts, value)
 		return true
 	}
-	d.dismissed = append(d.dismissed, value)
+	d.dismissed, d.byNumber = append(d.dismissed, value), true
 	if cause != "" {
 		d.causes = append(d.causes, cause)
 	}

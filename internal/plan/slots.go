@@ -192,7 +192,7 @@ func (a *assignment) reviewHolders() {
 	if a.marker == nil {
 		return
 	}
-	paused := a.anyGroup(func(g *group) bool { return g.config.Paused })
+	paused := a.markedPaused()
 	for slot, holder := range a.marker.holders {
 		if holder == "" {
 			continue
@@ -318,6 +318,11 @@ func (a *assignment) earlierNumbers() map[string]int {
 			}
 		}
 	})
+	if a.marker == nil {
+		for _, g := range a.pool {
+			a.numbersInNames(g, numbers)
+		}
+	}
 	for _, key := range slices.SortedFunc(maps.Keys(a.p.tables), Key.Compare) {
 		e := a.p.entries[key]
 		if key == a.key || e == nil || e.marker == nil {
@@ -335,6 +340,48 @@ func (a *assignment) earlierNumbers() map[string]int {
 		}
 	}
 	return numbers
+}
+
+// numbersInNames reads numbers out of the group's marked names, for templates
+// whose names cannot be told without the member.
+func (a *assignment) numbersInNames(g *group, numbers map[string]int) {
+	for id, z := range a.p.zones {
+		for key := range z.marked[g.hashes[id]] {
+			for _, set := range a.p.entries[key].sets {
+				if len(set.Values) != 1 {
+					continue
+				}
+				if use := g.userOf(canonical(set.Type, set.Values[0])); use.current() {
+					if slot, ok := g.slotIn(key.Name, use.member); ok {
+						numbers[use.member.ID] = slot
+					}
+				}
+			}
+		}
+	}
+}
+
+// slotIn returns the number with which one of the group's templates gives a member a name.
+func (g *group) slotIn(name string, m *model.Member) (int, bool) {
+	const digits = len("999")
+	for start := range name {
+		for end := start + 1; end <= min(start+digits, len(name)); end++ {
+			slot, err := strconv.Atoi(name[start:end])
+			gives := func(r *rule) bool {
+				return slices.ContainsFunc(r.templates, func(t *template) bool {
+					if !t.Numbered() || t.Standing() {
+						return false
+					}
+					filled, _, _ := t.place(r, rules.Values{Member: m, Slot: slot})
+					return filled == name
+				})
+			}
+			if err == nil && slot >= 0 && slices.ContainsFunc(g.rules, gives) {
+				return slot, true
+			}
+		}
+	}
+	return 0, false
 }
 
 func (a *assignment) anyPublished() (published bool) {

@@ -115,7 +115,7 @@ func (e *Engine) settleDoubts(z *zone, key string, d *doubted) {
 	for doubt, first := range d.firstLook {
 		switch second := first.Add(secondLook); {
 		case first.IsZero():
-			if e.fresh(plan.Basis{Groups: d.basis.Groups, Strangers: d.basis.Strangers}, z.history(key).changed) && e.complete(d.basis, time.Time{}) {
+			if e.fresh(plan.Basis{Groups: d.basis.Groups, Strangers: d.basis.Strangers}, z.history(key).changed, true) && e.complete(d.basis, time.Time{}) {
 				d.firstLook[doubt] = e.now
 				e.await(e.now.Add(secondLook))
 			}
@@ -134,7 +134,7 @@ func (e *Engine) fleetInTrouble(basis plan.Basis) bool {
 // fresh reports whether all that an outcome rests on was read after the name
 // last changed under this process, and asks for what was not. Whoever changed
 // the name may have known more, and must not be overruled from an older view.
-func (e *Engine) fresh(basis plan.Basis, since tick) bool {
+func (e *Engine) fresh(basis plan.Basis, since tick, spotOptional bool) bool {
 	fresh := true
 	if basis.Strangers && e.listed.tick < since {
 		fresh = false
@@ -164,7 +164,7 @@ func (e *Engine) fresh(basis plan.Basis, since tick) bool {
 			e.describe(in, since)
 		}
 		if in.value.Spot && e.spotRead < since {
-			fresh = false
+			fresh = fresh && spotOptional && e.spot.failing()
 			e.wantSpot = e.wantSpot || e.spot.busy == 0
 		}
 		for _, g := range in.groups {

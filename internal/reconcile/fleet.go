@@ -38,6 +38,7 @@ type fleetView struct {
 	// lastListing is the last one.
 	listed, lastListing moment
 
+	writtenAtPoll                    int
 	wantListing                      bool
 	pollAt, auditAt, relistAt        time.Time
 	wantGroups, looks                map[*group]struct{}
@@ -179,8 +180,9 @@ func (e *Engine) lookBy(g *group, t time.Time) {
 
 // keepTime starts the polls, audits and second looks that are due.
 func (e *Engine) keepTime() {
-	if e.due(e.pollAt) {
-		e.pollAt, e.wantListing = e.now.Add(e.opts.Interval), true
+	// A command that runs once polls only while it gets somewhere, or slow calls would never let it end.
+	if (e.mode == modeRun || e.patient() || e.pollAt.IsZero() || e.written > e.writtenAtPoll) && e.due(e.pollAt) {
+		e.pollAt, e.wantListing, e.writtenAtPoll = e.now.Add(e.opts.Interval), true, e.written
 	}
 	if !e.relistAt.IsZero() && e.await(e.relistAt) {
 		e.relistAt, e.wantListing = time.Time{}, true
@@ -283,7 +285,9 @@ func (e *Engine) publish(g *group) {
 		if m.Left() {
 			continue
 		}
-		partial = partial || in.value == nil && (in.missingSince.IsZero() || in.described.time.Sub(in.missingSince) < invisibleGrace)
+		// A member in standby is too old to be late, and stays listed when its instance is gone.
+		late := m.State.Phase() != model.PhaseStandby && in.described.time.Sub(in.missingSince) < invisibleGrace
+		partial = partial || in.value == nil && (in.missingSince.IsZero() || late)
 		if in.described.time.Before(g.addressesRead) {
 			g.addressesRead = in.described.time
 		}

@@ -21,8 +21,8 @@ const (
 	// Completing by instance id ends whichever action is open, so it is done
 	// only on a state that was read within this time.
 	freshState = 2 * longestLookPause
-	// A new wait trusts a list of hooks that is no older than this.
-	freshHooks = 5 * time.Second
+	// Each new wait has the group's hooks listed, but no more often than this.
+	hookListPause = 2 * time.Second
 	// overdueMemory is how long a hook that ran into its deadline stays a problem.
 	overdueMemory = 10 * time.Minute
 )
@@ -43,12 +43,12 @@ func newHookView() hookView {
 }
 
 type groupHooks struct {
-	ours            []model.Hook
-	readAt, retryAt time.Time
-	stale, busy     bool
-	err             error
-	waits           map[string]*hooks.Wait
-	overdueAt       time.Time
+	ours        []model.Hook
+	retryAt     time.Time
+	stale, busy bool
+	err         error
+	waits       map[string]*hooks.Wait
+	overdueAt   time.Time
 }
 
 // trackWaits brings a group's waits into line with its members' states.
@@ -66,7 +66,7 @@ func (e *Engine) trackWaits(g *group) {
 			waits[m.ID] = w
 		default:
 			waits[m.ID] = e.newWait(g, m.ID, m.State)
-			h.stale = h.stale || e.now.Sub(h.readAt) > freshHooks
+			h.stale = true
 		}
 	}
 	h.waits = waits
@@ -107,7 +107,7 @@ func (e *Engine) tendHooks() {
 // readHooks lists a group's hooks, and puts the drain hook back if it is missing.
 func (e *Engine) readHooks(g *group) {
 	h := &g.hooks
-	h.stale, h.busy = false, true
+	h.stale, h.busy, h.retryAt = false, true, e.now.Add(hookListPause)
 	// --hook is for groups that are dnsd's by their tags, not by default.
 	var globs []string
 	if g.config.Tagged {
@@ -132,7 +132,7 @@ func (e *Engine) readHooks(g *group) {
 			e.log.Info("created hook", zap.String("group", model.Printable(name)), zap.String("hook", hooks.DrainName))
 		}
 		if listed {
-			h.ours, h.readAt = slices.DeleteFunc(found, func(h model.Hook) bool { return !hooks.Ours(h.Name, globs) }), e.now
+			h.ours = slices.DeleteFunc(found, func(h model.Hook) bool { return !hooks.Ours(h.Name, globs) })
 			for _, w := range h.waits {
 				w.SetHooks(h.ours)
 			}

@@ -238,3 +238,30 @@ func TestPropagationIsAskedAfterPerChange(t *testing.T) {
 		}
 	})
 }
+
+func TestAHookThatIsAddedJustBeforeALaunchIsFound(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("web", poolAndOwn, 1, "dnsd:drain", "true")
+		w.start()
+		w.AddHook("web", launchHook)
+		in := w.Launch("web", launch{})
+		time.Sleep(time.Minute)
+		w.wantReleased(in, propagation, 30*time.Second)
+	})
+}
+
+func TestAHookThatCannotBeCompletedIsKeptAliveWithFewCalls(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("web", "web.example.com", 0)
+		w.AddHook("web", launchHook)
+		w.start()
+		w.fail(func(c awssim.Call) bool { return c.Action == "autoscaling:CompleteLifecycleAction" })
+		in := w.Launch("web", launch{})
+		time.Sleep(10 * time.Minute)
+		w.Intercept(nil)
+		// The SDK makes three requests of each try.
+		if w.after(time.Minute, "web", in.PrivateIP); w.Calls("autoscaling:CompleteLifecycleAction") > 3*50 {
+			t.Errorf("%d requests", w.Calls("autoscaling:CompleteLifecycleAction"))
+		}
+	})
+}

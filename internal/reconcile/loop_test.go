@@ -272,3 +272,37 @@ func TestSyncDoesWhatItCanAndEnds(t *testing.T) {
 		})
 	}
 }
+
+func TestSlowCallsDoNotKeepACommandRunning(t *testing.T) {
+	scenario(t, func(w *world) {
+		in := w.group("web", poolAndOwn, 1)[0]
+		w.Intercept(func(awssim.Call) awssim.Fault { return awssim.Fault{DelayBefore: 1100 * time.Millisecond} })
+		began := time.Now()
+		w.sync(options{Interval: time.Second}, 0)
+		if w.want("web", in.PrivateIP); time.Since(began) > 20*time.Second {
+			t.Errorf("sync took %s", time.Since(began))
+		}
+	})
+}
+
+func TestSyncSaysWhatItLeftUndone(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("web", "web.example.com {tag:Rolle}.example.com", 1)
+		w.Launch("web", launch{Hidden: true})
+		problems := w.sync(options{Adopt: []string{"wbe.example.com"}, TakeOver: true}, 0).Problems
+		w.wantProblems(problems, "not yet visible", "given as --adopt", `instance tag "Rolle"`)
+	})
+}
+
+func TestSyncWaitsForAWriteWhoseReplyWasLost(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("web", "web.example.com", 1)
+		w.Intercept(func(c awssim.Call) awssim.Fault {
+			return awssim.Fault{LoseReply: c.Action == "route53:ChangeResourceRecordSets"}
+		})
+		w.wantProblems(w.sync(options{}, 5*time.Minute).Problems)
+		if versions := w.MayAnswer(w.zone, full("web"), "A"); len(versions) != 1 || len(versions[0].Values) != 1 {
+			t.Errorf("servers may answer %v", versions)
+		}
+	})
+}

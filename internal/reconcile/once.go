@@ -7,6 +7,13 @@ import (
 	"dnsd/internal/model"
 )
 
+// expectSync has a sync that waits do so for a change of its own.
+func (e *Engine) expectSync(change *hooks.Propagation) {
+	if !e.patientUntil.IsZero() {
+		e.unsynced = append(e.unsynced, change)
+	}
+}
+
 // lingering reports whether a sync that has nothing to do should wait on.
 func (e *Engine) lingering() bool {
 	if !e.patient() {
@@ -41,12 +48,20 @@ func (e *Engine) unfinished(explained bool) []model.Problem {
 		}
 		for key := range z.doubted {
 			problems = append(problems, model.Problem{
-				Kind: model.ProblemAWS, Zone: z.ID, Name: key, Remedy: "Run the command again",
+				Kind: model.ProblemAWS, Zone: z.ID, Name: key, Remedy: "Run dnsd sync --wait 2m",
 				Detail: "a value matches no member, but stays because not every member could be read",
 			})
 		}
 	}
 	if e.patientUntil.IsZero() {
+		for _, g := range e.groups {
+			if g.addressed && g.view.Partial && e.describing.err == nil {
+				problems = append(problems, model.Problem{
+					Kind: model.ProblemAWS, Group: g.Name, Detail: "a member is not yet visible in EC2, so its names are not complete",
+					Remedy: "Run dnsd sync --wait 2m",
+				})
+			}
+		}
 		return problems
 	}
 	for _, group := range e.groupsInTransition() {

@@ -119,6 +119,7 @@ func (e *Engine) closeInquests(z *zone) {
 			if q.refusal.Verdict == route53.Unknown && changed && e.planner.Shows(p.Edit) {
 				// Only the reply was lost.
 				e.record(p)
+				e.expectSync(z.history(p.Name).change)
 			}
 		}
 		if !overtaken && q.refusal.Verdict != route53.Unknown {

@@ -2,6 +2,7 @@ package reconcile_test
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -196,4 +197,73 @@ func TestPurgeRemovesOnlyTheOwnersRecords(t *testing.T) {
 			t.Errorf("(-before +after):\n%.2000s", diff)
 		}
 	})
+}
+
+func TestAParkingAddressAdoptsNothing(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.put("www", "A", "203.0.113.9")
+		w.group("web", "www.example.com", 1, "dnsd:empty", "203.0.113.9")
+		w.wantProblems(w.start().problems(), "did not make")
+		w.DeleteGroup("web")
+		w.after(audit, "www", "203.0.113.9")
+	})
+}
+
+func TestAMistypedAddressKeyTakesNoNameAway(t *testing.T) {
+	scenario(t, func(w *world) {
+		publicWorld(w)
+		w.group("web", poolAndOwn, 0, "dnsd:address", "private")
+		m := w.LaunchMany("web", 2, launch{NoPublicIP: true})
+		w.start()
+		w.DeleteTag("web", "dnsd:address")
+		w.SetTag("web", "dnsd:addr", "private")
+		w.silent(audit)
+		w.Terminate(m[0].ID)
+		w.after(promptly, "web", m[1].PrivateIP)
+		w.want(m[0].ID)
+	})
+}
+
+// Each of these leaves something wrong with a group while no daemon is watching.
+func TestNoAddressDanglesWhateverElseIsWrong(t *testing.T) {
+	for name, wrong := range map[string]func(*world, []awssim.Instance){
+		"a paused group asks for the same names": func(w *world, _ []awssim.Instance) {
+			w.group("green", "web.example.com n{n}.example.org", 0, "dnsd:pause", "true")
+		},
+		"the slot record's zone cannot be read": func(w *world, _ []awssim.Instance) {
+			w.fail(func(c awssim.Call) bool { return c.ZoneID == w.zones[1] && c.Action != "route53:GetHostedZone" })
+		},
+		"the zone has no room for a new type": func(w *world, _ []awssim.Instance) {
+			w.SetZoneLimit(w.zone, len(w.Records(w.zone))-2)
+			w.SetTag("web", "dnsd:address", "private ipv6")
+		},
+		"a new type is protected": func(w *world, _ []awssim.Instance) {
+			w.Protect(w.zone, full("web"), "AAAA")
+			w.SetTag("web", "dnsd:address", "private ipv6")
+		},
+		"a member in standby is long gone": func(w *world, m []awssim.Instance) {
+			w.EnterStandby(m[1].ID)
+			w.HideFromEC2(m[1].ID, true)
+		},
+		"the Spot marks cannot be read": func(w *world, _ []awssim.Instance) {
+			w.fail(func(c awssim.Call) bool { return c.Action == "ec2:DescribeSpotInstanceRequests" })
+			w.Launch("web", launch{Spot: true})
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				w.addZone("example.org", true)
+				w.group("web", poolAndOwn+" n{n}.example.org", 0)
+				m := w.LaunchMany("web", 3, launch{IPv6: true, Spot: true})
+				w.sync(options{}, 0)
+				wrong(w, m)
+				w.Terminate(m[0].ID)
+				w.sync(options{}, 0)
+				if w.want(m[0].ID); slices.Contains(w.Values(w.zone, full("web"), "A"), m[0].PrivateIP) {
+					w.t.Error("the shared name still holds the member that left")
+				}
+				w.want(m[2].ID, m[2].PrivateIP)
+			})
+		})
+	}
 }

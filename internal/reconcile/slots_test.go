@@ -208,3 +208,22 @@ func TestAnInstanceLearnsItsNumber(t *testing.T) {
 		}
 	})
 }
+
+func TestNumbersAreRecoveredFromNamesWithOtherPlaceholders(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("a", "{tag:Role}{n}.{az}.example.com", 0)
+		w.group("b", "{tag:ROLE}{n}.{az}.example.com", 0)
+		var m []awssim.Instance
+		for _, group := range []string{"a", "b", "a"} {
+			m = append(m, w.Launch(group, launch{Zone: "az1", Tags: tags{"Role": "db1"}}))
+			time.Sleep(time.Second)
+		}
+		w.sync(options{}, 0)
+		w.Terminate(m[0].ID)
+		w.Remove(w.zone, w.slotRecord(), "TXT")
+		w.sync(options{}, 0)
+		w.want("db10.az1")
+		w.want("db11.az1", m[1].PrivateIP)
+		w.want("db12.az1", m[2].PrivateIP)
+	})
+}

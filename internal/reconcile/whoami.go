@@ -151,8 +151,8 @@ func describeSelf(planner *plan.Planner, self Self) (Self, error) {
 	var lacking []string
 	for _, name := range own {
 		switch {
-		case name.Table != plan.Key{}:
-			lacking = append(lacking, "it has no slot")
+		case name.Table != plan.Key{} || name.IsTable():
+			lacking = append(lacking, "it has no slot, or --zone lacks one of the daemon's zones")
 		case name.Conflict:
 			lacking = append(lacking, name.Name+" is taken")
 		case !name.Published:
@@ -173,7 +173,8 @@ func describeSelf(planner *plan.Planner, self Self) (Self, error) {
 	}
 	self.Names, self.Shared = slices.Compact(self.Names), slices.Compact(self.Shared)
 	for _, left := range member.LeftOut {
-		if strings.Contains(left.Name, "{") {
+		// An instance tag may be meant for some members only.
+		if strings.Contains(left.Name, "{") && !strings.Contains(left.Reason, "{tag:") && left.Reason != string(rules.LackSlot) {
 			lacking = append(lacking, left.Name+": "+left.Reason)
 		}
 	}

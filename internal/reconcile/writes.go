@@ -64,7 +64,14 @@ func (e *Engine) writable(z *zone) []*pendingEdit {
 		case p.Tentative || z.rereads.has(p.Key) || z.underInquest[key]:
 		case p.EmptyHanded && n.recordsRead < n.markerChanged:
 			z.rereads.add(p.Key)
-		case e.opts.Purge || e.fresh(p.basis, n.changed):
+		// Without the Spot marks a member could be put back into a name for ever,
+		// but that must not keep others from leaving, or a first write from being made.
+		case !e.opts.Purge && !e.fresh(p.basis, n.changed, p.Removes || n.seenChange == nil):
+		case p.Lesser != nil && e.stuck(p.Key):
+			lesser := *p
+			lesser.Edit = p.Lesser
+			edits = append(edits, &lesser)
+		default:
 			edits = append(edits, p)
 		}
 	}
@@ -144,9 +151,7 @@ func takeTurns(edits []*pendingEdit) {
 
 func (e *Engine) accepted(z *zone, sent []pendingEdit, id string, began time.Time) {
 	change := &hooks.Propagation{ID: id}
-	if !e.patientUntil.IsZero() {
-		e.unsynced = append(e.unsynced, change)
-	}
+	e.expectSync(change)
 	for i := range sent {
 		p := &sent[i]
 		if before, shared := e.planner.Serving(p.Key); shared {

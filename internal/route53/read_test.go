@@ -50,6 +50,7 @@ func TestZones(t *testing.T) {
 	sim := awssim.New(awssim.Config{NoRateLimits: true})
 	defer sim.Close()
 	one, public, private := sim.AddZone("one.example", false), sim.AddZone("two.example", false), sim.AddZone("two.example", true)
+	sim.AddZone("zone1", true)
 	client := New(sim.AWSConfig("test"), Role{})
 	for _, c := range []struct {
 		refs []ZoneRef
@@ -61,6 +62,7 @@ func TestZones(t *testing.T) {
 		{[]ZoneRef{{ID: one}, {ID: one}, {ID: one}, {Name: "two.example"}}, "ambiguous"},
 		{[]ZoneRef{{Name: "example"}}, "no such hosted zone"},
 		{[]ZoneRef{{ID: "Z404"}}, "no such hosted zone"},
+		{[]ZoneRef{{ID: "ZONE1"}}, "[zone1 ("},
 	} {
 		if got := fmt.Sprint(client.Zones(t.Context(), c.refs, func(context.Context) error { return nil })); !strings.Contains(got, c.want) {
 			t.Errorf("%v: %s, want %s", c.refs, got, c.want)

@@ -45,6 +45,11 @@ func (c *Client) Zones(ctx context.Context, refs []ZoneRef, pace func(context.Co
 				return nil, err
 			}
 		}
+		if len(found) == 0 && ref.ID != "" {
+			// A private zone's name need not have a dot, and can look like an id. If
+			// zones may not be listed, it was an id.
+			found, _ = c.lookUp(ctx, ZoneRef{Name: strings.ToLower(ref.ID)}, pace)
+		}
 		switch {
 		case len(found) == 0:
 			return nil, ZoneError(fmt.Sprintf("--zone %s: this account has no such hosted zone; check the spelling, the credentials and --route53-role", ref))

@@ -109,6 +109,17 @@ func (t Template) Numbered() bool { return t.uses&fillSlot != 0 }
 // which is what allows them to be parked.
 func (t Template) Standing() bool { return t.uses&(fillID|fillIP|fillAZ|fillTag) == 0 }
 
+// TagKeys returns the instance tags that the template uses.
+func (t Template) TagKeys() []string {
+	var keys []string
+	for _, p := range t.parts {
+		if p.kind == fillTag {
+			keys = append(keys, strings.TrimPrefix(p.text, "tag:"))
+		}
+	}
+	return keys
+}
+
 // Bind fills in what is the same for all members of a group.
 func (t Template) Bind(group, region string) Template {
 	bound := Template{wildcard: t.wildcard}
