@@ -51,7 +51,10 @@ func (w *world) judgeLaunch(a awssim.Action, g group, from time.Time) {
 	_, seated := w.fleet.numbers[a.InstanceID]
 	// The other groups of a pool are read only once an interval.
 	seatable := w.roomy[g.numbered()].throughout(from.Add(-noticeTime))
-	if m, _ := w.sim.Instance(a.InstanceID); seatable && !seated && ownRank(m) == serving && !w.refused(g.numbered()) {
+	nameable := slices.ContainsFunc(fleet{groups: []group{g}, numbers: map[string]int{a.InstanceID: 0}}.claims(), func(c claim) bool {
+		return c.member == a.InstanceID && c.numbered && c.rank == serving
+	})
+	if seatable && nameable && !seated && !w.refused(g.numbered()) {
 		w.fail("early: %s released %s before it had a slot", a.EndedBy, a.InstanceID)
 	}
 	for f, owed := range w.owed {

@@ -96,8 +96,12 @@ func (w *world) judgeMarker(name string, deleted, created map[record]awssim.Reco
 		case marked || !exists:
 			delete(w.unmarked, r)
 		}
-		if written {
+		if _, removed := deleted[r]; written {
 			delete(w.emptied, r)
+		} else if removed && !was {
+			// Allowance: once somebody has deleted a marker, one replica can put it
+			// back while another deletes the records, as their batches share nothing.
+			w.emptied[r], w.auditOwed = true, true
 		}
 	}
 }
@@ -130,7 +134,7 @@ func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awss
 			if slices.Contains(created[r].Values, value) {
 				continue
 			}
-			if owed := w.owed[f]; owed.throughout(w.mayRestOn(write.Caller, w.authors[f])) && !w.pointsNowhere(owed.is) {
+			if owed := w.owed[f]; owed.throughout(w.mayRestOn(write.Caller, w.authors[f])) && !w.repointed(owed.is) {
 				w.fail("lost: %s took %s out of %v, which %s has been owed since %s", write.Caller, value, r, owed.is.member, w.clock(owed.since))
 			}
 			delete(w.authors, f)
@@ -148,13 +152,17 @@ func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awss
 	}
 }
 
-// pointsNowhere reports whether an SRV or PTR value of a held group has outlived
-// the name that it points at, which no rule is there to make again.
-func (w *world) pointsNowhere(c claim) bool {
+// repointed reports whether a held group has cause to drop an SRV or PTR value:
+// its typo has made another template the first, or the value has outlived the
+// name that it points at, which no rule is there to make again.
+func (w *world) repointed(c claim) bool {
 	g := w.group(c.group)
 	target := strings.TrimSuffix(c.value[strings.LastIndexByte(c.value, ' ')+1:], ".")
 	if !g.held || zoneOf(target) == "" {
 		return false
+	}
+	if slices.ContainsFunc(w.fleet.claims(), func(now claim) bool { return now.record == c.record && now.member == c.member && now.value != c.value }) {
+		return true
 	}
 	member, _ := w.sim.Instance(c.member)
 	return !slices.ContainsFunc(append(w.sim.Values(w.zoneID(target), target, "A"), w.sim.Values(w.zoneID(target), target, "AAAA")...),

@@ -1,58 +1,13 @@
 package faults
 
 import (
-	"fmt"
 	"strings"
-	"testing"
 	"time"
 
 	"dnsd/internal/awssim"
 )
 
-var broken = awssim.Fault{Disconnect: true}
-
-// script runs a history that is written out, and then asks what every seed asks.
-func script(t *testing.T, cfg awssim.Config, history func(*world)) {
-	cfg.Latency = 20 * time.Millisecond
-	inBubble(t, cfg, []string{privateZone, reverseZone}, func(w *world) {
-		history(w)
-		w.clearUp()
-		w.settle()
-		w.expectSilence()
-	})
-}
-
-// addWeb adds the group web with so many members, and with tags given as key=value.
-func (w *world) addWeb(members int, tags ...string) []awssim.Instance {
-	w.sim.AddGroup("web", nil)
-	for _, tag := range tags {
-		key, value, _ := strings.Cut(tag, "=")
-		w.sim.SetTag("web", "dnsd:"+key, value)
-	}
-	return w.sim.LaunchMany("web", members, awssim.LaunchOptions{})
-}
-
-func (w *world) addHook(transition string) {
-	name := "dnsd-" + strings.ToLower(transition[strings.LastIndexByte(transition, '_')+1:])
-	w.sim.AddHook("web", awssim.Hook{Name: name, Transition: transition, DefaultResult: awssim.Continue})
-}
-
-// afflict has one replica's calls of some kind, or everybody's, go wrong for a while.
-func (w *world) afflict(r *replica, action string, d time.Duration, fault awssim.Fault) {
-	w.cast("scripted fault", d, func(call awssim.Call) awssim.Fault {
-		if (r == nil || call.Caller == r.name) && calls(action)(call) {
-			return fault
-		}
-		return awssim.Fault{}
-	})
-}
-
-// pastFaults holds a short history for each fault that the seeds have found in dnsd.
-var pastFaults = []struct {
-	name    string
-	aws     awssim.Config
-	history func(*world)
-}{
+var pastRecordFaults = []pastFault{
 	{"a deletion repeats the values in the order listed", awssim.Config{Quirks: awssim.Quirks{ReordersValues: true, DeleteComparesValueOrder: true}}, func(w *world) {
 		members := w.addWeb(6, "name=web.corp.test")
 		w.start()
@@ -147,16 +102,6 @@ var pastFaults = []struct {
 		})
 		pass(40 * time.Second)
 	}},
-	{"a member from the warm pool is held while EC2 shows it stopped", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
-		w.addWeb(0, "name={id}.corp.test")
-		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true})
-		w.addHook(awssim.Launching)
-		w.start()
-		pass(5 * time.Second)
-		w.afflict(nil, "ec2:", time.Minute, broken)
-		w.sim.LeaveWarmPool(member.ID)
-		pass(30 * time.Second)
-	}},
 	{"a held SRV keeps the targets that another replica published", awssim.Config{}, func(w *world) {
 		first := w.addWeb(1, "name={id}.corp.test", "srv=_peer._tcp.corp.test:2380")[0]
 		w.start()
@@ -181,44 +126,6 @@ var pastFaults = []struct {
 		w.sim.LeaveWarmPool(member.ID)
 		pass(20 * time.Second)
 	}},
-	{"a launch is held while its number is being stored", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
-		w.addWeb(0, "name=web-{n}.corp.test")
-		w.addHook(awssim.Launching)
-		w.start()
-		pass(20 * time.Second)
-		w.afflict(nil, writeAction, time.Second, awssim.Fault{DelayAfter: 8 * time.Second})
-		w.sim.Launch("web", awssim.LaunchOptions{})
-		pass(10 * time.Second)
-	}},
-	{"a launch is held while the slot's old holder is in doubt", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
-		old := w.addWeb(1, "name=web-{n}.corp.test")[0]
-		w.addHook(awssim.Launching)
-		first := w.start()
-		pass(2 * time.Second)
-		first.stop()
-		w.sim.Terminate(old.ID)
-		pass(20 * time.Second)
-		w.sim.Launch("web", awssim.LaunchOptions{})
-		w.start()
-	}},
-	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
-		member := w.addWeb(2, "name=web.corp.test", "ttl=5")[0]
-		w.addHook(awssim.Terminating)
-		w.putByHand(record{"web.corp.test", "A"}, 60, member.PrivateIP)
-		w.start()
-		pass(2 * time.Second)
-		w.sim.Terminate(member.ID)
-	}},
-	{"a drain goes on when somebody takes the deleted name", awssim.Config{}, func(w *world) {
-		member := w.addWeb(1, "name=web.corp.test", "empty=delete")[0]
-		w.addHook(awssim.Terminating)
-		w.start()
-		pass(2 * time.Second)
-		w.sim.Terminate(member.ID)
-		pass(2 * time.Second)
-		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
-		w.sim.Launch("web", awssim.LaunchOptions{})
-	}},
 	{"a read of EC2 that omits a member does not renew its old description", awssim.Config{PendingTime: 5 * time.Second}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test")[0]
 		w.start()
@@ -228,30 +135,6 @@ var pastFaults = []struct {
 		pass(18 * time.Second)
 		w.sim.HideFromEC2(member.ID, true)
 		pass(50 * time.Second)
-	}},
-	{"a launch is held while EC2 has stopped showing the member", awssim.Config{}, func(w *world) {
-		w.addWeb(0, "name={id}.corp.test", "address=public")
-		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true, WarmRunning: true})
-		w.addHook(awssim.Launching)
-		w.start()
-		pass(5 * time.Second)
-		w.sim.HideFromEC2(member.ID, true)
-		w.sim.AttachElasticIP(member.ID)
-		pass(time.Second)
-		w.sim.LeaveWarmPool(member.ID)
-		pass(20 * time.Second)
-	}},
-	{"a new replica holds a drain for SRV before it knows the numbers", awssim.Config{}, func(w *world) {
-		member := w.addWeb(2, "name=web-{n}.corp.test", "srv=_peer._tcp.corp.test:2380")[0]
-		w.addHook(awssim.Terminating)
-		first := w.start()
-		pass(2 * time.Second)
-		w.sim.Terminate(member.ID)
-		pass(2 * time.Second)
-		first.stop()
-		w.afflict(nil, listRecords, time.Second, awssim.Fault{DelayBefore: 2 * time.Second})
-		w.start()
-		pass(5 * time.Second)
 	}},
 	{"a held PTR goes although another member has its target", awssim.Config{}, func(w *world) {
 		old := w.addWeb(1, "name=web-{n}.corp.test", "ptr=true")[0]
@@ -268,26 +151,18 @@ var pastFaults = []struct {
 		pass(5 * time.Second)
 		w.start()
 	}},
-	{"a drain ends although a deleted name has somebody's TXT", awssim.Config{}, func(w *world) {
-		member := w.addWeb(1, "name=web.corp.test {id}.corp.test")[0]
-		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})
-		w.addHook(awssim.Terminating)
-		w.start()
+	{"numbers move from the old slot record as it is now", awssim.Config{}, func(w *world) {
+		w.options.Queue = ""
+		w.addWeb(1, "name=web-{n}.corp.test")
+		writer := w.start()
 		pass(5 * time.Second)
-		w.sim.SetTag("web", "dnsd:name", "{id}.corp.test")
-		pass(15 * time.Second)
-		w.sim.Terminate(member.ID)
+		w.start()
+		pass(time.Second)
+		added := w.sim.LaunchMany("web", 4, awssim.LaunchOptions{})
+		pass(5 * time.Second)
+		writer.stop()
+		w.locked(func() { w.auditOwed = true })
+		w.sim.Terminate(added[0].ID, added[1].ID)
+		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
 	}},
-}
-
-func TestPastFaults(t *testing.T) {
-	for _, c := range pastFaults {
-		// The simulator's seed decides the order of lists and the length of short pages.
-		for seed := range uint64(4) {
-			t.Run(fmt.Sprintf("%s/%d", c.name, seed), func(t *testing.T) {
-				c.aws.Seed = seed
-				script(t, c.aws, c.history)
-			})
-		}
-	}
 }

@@ -1,0 +1,115 @@
+package faults
+
+import (
+	"time"
+
+	"dnsd/internal/awssim"
+)
+
+var pastHookFaults = []pastFault{
+	{"a member from the warm pool is held while EC2 shows it stopped", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
+		w.addWeb(0, "name={id}.corp.test")
+		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true})
+		w.addHook(awssim.Launching)
+		w.start()
+		pass(5 * time.Second)
+		w.afflict(nil, "ec2:", time.Minute, broken)
+		w.sim.LeaveWarmPool(member.ID)
+		pass(30 * time.Second)
+	}},
+	{"a launch is held while its number is being stored", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
+		w.addWeb(0, "name=web-{n}.corp.test")
+		w.addHook(awssim.Launching)
+		w.start()
+		pass(20 * time.Second)
+		w.afflict(nil, writeAction, time.Second, awssim.Fault{DelayAfter: 8 * time.Second})
+		w.sim.Launch("web", awssim.LaunchOptions{})
+		pass(10 * time.Second)
+	}},
+	{"a launch is held while the slot's old holder is in doubt", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
+		old := w.addWeb(1, "name=web-{n}.corp.test")[0]
+		w.addHook(awssim.Launching)
+		first := w.start()
+		pass(2 * time.Second)
+		first.stop()
+		w.sim.Terminate(old.ID)
+		pass(20 * time.Second)
+		w.sim.Launch("web", awssim.LaunchOptions{})
+		w.start()
+	}},
+	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
+		member := w.addWeb(2, "name=web.corp.test", "ttl=5")[0]
+		w.addHook(awssim.Terminating)
+		w.putByHand(record{"web.corp.test", "A"}, 60, member.PrivateIP)
+		w.start()
+		pass(2 * time.Second)
+		w.sim.Terminate(member.ID)
+	}},
+	{"a drain goes on when somebody takes the deleted name", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test", "empty=delete")[0]
+		w.addHook(awssim.Terminating)
+		w.start()
+		pass(2 * time.Second)
+		w.sim.Terminate(member.ID)
+		pass(2 * time.Second)
+		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
+		w.sim.Launch("web", awssim.LaunchOptions{})
+	}},
+	{"a launch is held while EC2 has stopped showing the member", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name={id}.corp.test", "address=public")
+		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true, WarmRunning: true})
+		w.addHook(awssim.Launching)
+		w.start()
+		pass(5 * time.Second)
+		w.sim.HideFromEC2(member.ID, true)
+		w.sim.AttachElasticIP(member.ID)
+		pass(time.Second)
+		w.sim.LeaveWarmPool(member.ID)
+		pass(20 * time.Second)
+	}},
+	{"a new replica holds a drain for SRV before it knows the numbers", awssim.Config{}, func(w *world) {
+		member := w.addWeb(2, "name=web-{n}.corp.test", "srv=_peer._tcp.corp.test:2380")[0]
+		w.addHook(awssim.Terminating)
+		first := w.start()
+		pass(2 * time.Second)
+		w.sim.Terminate(member.ID)
+		pass(2 * time.Second)
+		first.stop()
+		w.afflict(nil, listRecords, time.Second, awssim.Fault{DelayBefore: 2 * time.Second})
+		w.start()
+		pass(5 * time.Second)
+	}},
+	{"a hook that opens again is not completed on the state from before", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
+		w.options.Queue = ""
+		w.addWeb(0, "name={id}.corp.test")
+		w.addHook(awssim.Launching)
+		w.sim.AddHook("web", awssim.Hook{Name: "backup", Transition: awssim.Launching})
+		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true, WarmRunning: true})
+		w.start()
+		// The replica tries the hook again 15 s after it has completed it.
+		pass(14 * time.Second)
+		w.afflict(nil, describeGroups, 4*time.Second, broken)
+		w.sim.CompleteAction(member.ID, "backup", awssim.Continue)
+		w.sim.LeaveWarmPool(member.ID)
+		w.sim.CompleteAction(member.ID, "backup", awssim.Continue)
+		pass(5 * time.Second)
+	}},
+	{"a launch is held while the slot's holder awaits its second look", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
+		old := w.addWeb(1, "name=web-{n}.corp.test")[0]
+		w.addHook(awssim.Launching)
+		w.start()
+		pass(20 * time.Second)
+		w.sim.Detach(old.ID)
+		w.sim.Launch("web", awssim.LaunchOptions{})
+	}},
+	{"a drain ends although a deleted name has somebody's TXT", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test {id}.corp.test")[0]
+		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})
+		w.addHook(awssim.Terminating)
+		w.start()
+		pass(5 * time.Second)
+		w.sim.SetTag("web", "dnsd:name", "{id}.corp.test")
+		pass(15 * time.Second)
+		w.sim.Terminate(member.ID)
+	}},
+}

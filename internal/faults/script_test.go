@@ -1,0 +1,68 @@
+package faults
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"dnsd/internal/awssim"
+)
+
+var broken = awssim.Fault{Disconnect: true}
+
+// script runs a history that is written out, and then asks what every seed asks.
+func script(t *testing.T, cfg awssim.Config, history func(*world)) {
+	cfg.Latency = 20 * time.Millisecond
+	inBubble(t, cfg, []string{privateZone, reverseZone}, func(w *world) {
+		history(w)
+		w.clearUp()
+		w.settle()
+		w.expectSilence()
+	})
+}
+
+// addWeb adds the group web with so many members, and with tags given as key=value.
+func (w *world) addWeb(members int, tags ...string) []awssim.Instance {
+	w.sim.AddGroup("web", nil)
+	for _, tag := range tags {
+		key, value, _ := strings.Cut(tag, "=")
+		w.sim.SetTag("web", "dnsd:"+key, value)
+	}
+	return w.sim.LaunchMany("web", members, awssim.LaunchOptions{})
+}
+
+func (w *world) addHook(transition string) {
+	name := "dnsd-" + strings.ToLower(transition[strings.LastIndexByte(transition, '_')+1:])
+	w.sim.AddHook("web", awssim.Hook{Name: name, Transition: transition, DefaultResult: awssim.Continue})
+}
+
+// afflict has one replica's calls of some kind, or everybody's, go wrong for a while.
+func (w *world) afflict(r *replica, action string, d time.Duration, fault awssim.Fault) {
+	w.cast("scripted fault", d, func(call awssim.Call) awssim.Fault {
+		if (r == nil || call.Caller == r.name) && calls(action)(call) {
+			return fault
+		}
+		return awssim.Fault{}
+	})
+}
+
+// pastFault is a short history that shows a fault which the seeds once found in dnsd.
+type pastFault struct {
+	name    string
+	aws     awssim.Config
+	history func(*world)
+}
+
+func TestPastFaults(t *testing.T) {
+	for _, c := range slices.Concat(pastRecordFaults, pastHookFaults) {
+		// The simulator's seed decides the order of lists and the length of short pages.
+		for seed := range uint64(4) {
+			t.Run(fmt.Sprintf("%s/%d", c.name, seed), func(t *testing.T) {
+				c.aws.Seed = seed
+				script(t, c.aws, c.history)
+			})
+		}
+	}
+}
