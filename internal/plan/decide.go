@@ -44,7 +44,7 @@ type decision struct {
 	dismissed []string // doubts that were confirmed
 	problems  []model.Problem
 	instances []string
-	targets   []Key // of SRV and PTR values that only the zone could explain
+	targets   []Key // see Basis.Names
 	// byNumber is set when a value goes for no reason that its member gives, so
 	// that the decision may rest on who holds which slot.
 	byNumber  bool

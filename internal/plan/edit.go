@@ -30,8 +30,8 @@ type Basis struct {
 	Strangers bool
 	// Instances are those whose values the edit adds or removes.
 	Instances []string
-	// Names are the other records by which the edit may be removing a value: slot
-	// records, and the targets of SRV and PTR values.
+	// Names are the other records by which the edit may be removing a value or giving
+	// a number: slot records, and the targets of SRV and PTR values.
 	Names []Key
 }
 

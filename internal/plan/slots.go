@@ -146,6 +146,9 @@ func (a *assignment) run() {
 	}
 	count = cmp.Or(count, min(expected, maxSlots))
 
+	if a.marker == nil {
+		a.targets = a.predecessors()
+	}
 	a.occupied = map[int]bool{}
 	a.reviewHolders()
 	a.seat(count)
@@ -169,6 +172,20 @@ func (a *assignment) run() {
 	for _, g := range a.pool {
 		a.numberings[g].unsettled = a.edit != nil || len(a.doubts) > 0
 	}
+}
+
+// predecessors returns the other slot records that the pool's numbers may be in.
+func (a *assignment) predecessors() []Key {
+	var keys []Key
+	for _, g := range a.pool {
+		keys = append(keys, g.families...)
+		for key := range a.p.tables {
+			if _, listed := a.p.zones[key.Zone].marked[g.hashes[key.Zone]][key]; listed {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return slices.DeleteFunc(keys, func(key Key) bool { return key == a.key })
 }
 
 // readable reports whether the numbers in use are known. Without a record they

@@ -49,6 +49,8 @@ type groupHooks struct {
 	err         error
 	waits       map[string]*hooks.Wait
 	overdueAt   time.Time
+	// reopenedAt is when a hook last turned out to hold a member that it had not.
+	reopenedAt time.Time
 }
 
 // trackWaits brings a group's waits into line with its members' states.
@@ -164,6 +166,10 @@ func (e *Engine) tendWaits(g *group) (hasActions bool) {
 			if in := e.instances[w.Instance]; len(names) > 0 && in != nil && in.shown < in.described.tick {
 				certain = false
 			}
+			// A member that may have left may be about to free a slot.
+			if slices.ContainsFunc(names, plan.OwnName.IsTable) && g.unsure() {
+				certain = false
+			}
 			return w.Launched(names, zones, e.now) && certain
 		}
 		// Markers that are not read yet may hold names that the tags no longer show.
@@ -175,7 +181,7 @@ func (e *Engine) tendWaits(g *group) (hasActions bool) {
 			hasActions = true
 			// A hook that is not holding the member yet needs no reads on its behalf.
 			finished := a.Open() && done(w, a)
-			if finished && e.now.Sub(g.published.time) > freshState {
+			if finished && (e.now.Sub(g.published.time) > freshState || g.published.time.Before(g.hooks.reopenedAt)) {
 				finished = false
 				e.reread(g, e.tick)
 			}
@@ -201,6 +207,10 @@ func (e *Engine) step(g *group, w *hooks.Wait, a *hooks.Action, step hooks.Step)
 		a.Busy = false
 		if e.hookSteps.busy == 0 {
 			e.hooksAt = e.now
+		}
+		if open && !a.Open() {
+			// The member may have gone on to another wait.
+			g.hooks.reopenedAt = e.now
 		}
 		if a.Record(step, open, err, e.now) && g.hooks.waits[w.Instance] == w {
 			g.hooks.waits[w.Instance] = e.newWait(g, w.Instance, w.State)

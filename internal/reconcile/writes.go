@@ -60,13 +60,18 @@ func (e *Engine) writable(z *zone) []*pendingEdit {
 	var edits []*pendingEdit
 	for key, p := range z.edits {
 		n := z.history(key)
+		since := n.changed
+		if p.IsTable() && len(p.basis.Names) > 0 {
+			// No swap guards the numbers that a new slot record takes over.
+			since = max(since, p.since)
+		}
 		switch {
 		case p.Tentative || z.rereads.has(p.Key) || z.underInquest[key]:
 		case p.EmptyHanded && n.recordsRead < n.markerChanged:
 			z.rereads.add(p.Key)
 		// Without the Spot marks a member could be put back into a name for ever,
 		// but that must not keep others from leaving, or a first write from being made.
-		case !e.opts.Purge && !e.fresh(p.basis, n.changed, p.Removes || n.seenChange == nil):
+		case !e.opts.Purge && !e.fresh(p.basis, since, p.Removes || n.seenChange == nil):
 		case p.Lesser != nil && e.stuck(p.Key):
 			lesser := *p
 			lesser.Edit = p.Lesser
