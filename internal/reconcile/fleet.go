@@ -1,9 +1,6 @@
 package reconcile
 
 import (
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -164,76 +161,12 @@ func (e *Engine) reread(g *group, since tick) {
 	}
 }
 
-// lookAgain starts the second looks at a group over, as reads can lag events.
-func (e *Engine) lookAgain(g *group) {
-	if e.mode == modeRun || e.patient() {
-		g.lookPause = secondLook
-		e.lookBy(g, e.now.Add(secondLook))
-	}
-}
-
-func (e *Engine) lookBy(g *group, t time.Time) {
-	if _, planned := e.looks[g]; !planned || t.Before(g.lookAt) {
-		e.looks[g], g.lookAt = struct{}{}, t.Add(lookGrid-1).Truncate(lookGrid)
-	}
-}
-
-// keepTime starts the polls, audits and second looks that are due.
-func (e *Engine) keepTime() {
-	// A command that runs once polls only while it gets somewhere, or slow calls would never let it end.
-	if (e.mode == modeRun || e.patient() || e.pollAt.IsZero() || e.written > e.writtenAtPoll) && e.due(e.pollAt) {
-		e.pollAt, e.wantListing, e.writtenAtPoll = e.now.Add(e.opts.Interval), true, e.written
-	}
-	if !e.relistAt.IsZero() && e.await(e.relistAt) {
-		e.relistAt, e.wantListing = time.Time{}, true
-	}
-	if e.mode == modeRun && e.due(e.auditAt) {
-		if !e.auditAt.IsZero() {
-			e.startAudit()
-		}
-		e.auditAt = e.now.Add(e.opts.AuditInterval)
-	}
-	for g := range e.looks {
-		if !e.due(g.lookAt) {
-			e.working = e.working || e.mode != modeRun && g.unsure()
-			continue
-		}
-		delete(e.looks, g)
-		e.wantGroups[g] = struct{}{}
-		for _, m := range g.members {
-			if g.addressed && (m.InTransition() || e.now.Sub(m.instance.heardAt) < 2*longestLookPause) {
-				e.describeLater(m.instance)
-			}
-			e.wantSpot = e.wantSpot || g.addressed && m.instance.value != nil && m.instance.value.Spot
-		}
-		if g.lookPause > 0 && (g.lookPause < longestLookPause || g.inTransition()) && (e.mode == modeRun || e.patient()) {
-			g.lookPause = min(2*g.lookPause, longestLookPause)
-			e.lookBy(g, e.now.Add(g.lookPause))
-		}
-	}
-}
-
 // describeLater has an instance looked at in the background, unless nothing
 // more can happen to it.
 func (e *Engine) describeLater(in *instance) {
 	if in.value == nil || !in.value.Power.Final() {
 		e.auditInstances[in] = struct{}{}
 	}
-}
-
-func (e *Engine) startAudit() {
-	for _, g := range e.groups {
-		g.hooks.stale = true
-		for _, m := range g.members {
-			if g.addressed && m.State != model.Departed {
-				e.describeLater(m.instance)
-			}
-		}
-	}
-	for _, z := range e.zones {
-		z.auditDue = true
-	}
-	e.ledger.Forget(e.now, func(id string) bool { return e.instances[id] != nil })
 }
 
 func (g *group) anyMember(is func(*member) bool) bool {
@@ -252,78 +185,4 @@ func (g *group) unsure() bool {
 
 func (g *group) inTransition() bool {
 	return g.addressed && (g.view.Partial || g.anyMember((*member).InTransition))
-}
-
-// publishGroups hands the planner each group whose read is complete.
-func (e *Engine) publishGroups() {
-	unknownToPlanner := false
-	for g := range e.unpublished {
-		// EC2's half of a hint, without Auto Scaling's, would be planned and undone.
-		if len(g.awaiting) > 0 || g.reading && e.naming.err == nil {
-			unknownToPlanner = unknownToPlanner || g.published.tick == 0
-			continue
-		}
-		delete(e.unpublished, g)
-		e.publish(g)
-	}
-	if !unknownToPlanner {
-		e.listed = e.lastListing
-	}
-}
-
-func (e *Engine) publish(g *group) {
-	partial := false
-	g.addressesRead = g.read.time
-	for _, m := range g.members {
-		in := m.instance
-		if e.settleAbsence(g, m); m.Instance != in.value || m.Interrupted != e.interrupted[m.ID] {
-			m.Instance, m.Interrupted, g.changed = in.value, e.interrupted[m.ID], true
-		}
-		if m.missingSince.IsZero() {
-			m.published = g.read.tick
-		}
-		if m.Left() {
-			continue
-		}
-		// A member in standby is too old to be late, and stays listed when its instance is gone.
-		late := m.State.Phase() != model.PhaseStandby && in.described.time.Sub(in.missingSince) < invisibleGrace
-		partial = partial || in.value == nil && (in.missingSince.IsZero() || late)
-		if in.described.time.Before(g.addressesRead) {
-			g.addressesRead = in.described.time
-		}
-	}
-	g.published, g.publishedAt = g.read, e.tick
-	if g.changed || partial != g.view.Partial {
-		g.changed, g.view, g.viewConfig = false, g.Group, g.config
-		g.view.Partial, g.view.Members = partial, make([]model.Member, 0, len(g.members))
-		for m := range maps.Values(g.members) {
-			g.view.Members = append(g.view.Members, m.Member)
-		}
-		slices.SortFunc(g.view.Members, func(a, b model.Member) int { return strings.Compare(a.ID, b.ID) })
-		if e.planner != nil {
-			e.planner.SetGroup(g.view, g.viewConfig)
-		}
-		e.trackWaits(g)
-	}
-	if _, looking := e.looks[g]; !looking && g.inTransition() {
-		e.lookAgain(g)
-	}
-	if g.news.since != 0 && g.news.since <= g.published.tick {
-		e.toVerify = append(e.toVerify, groupNews{g, g.news})
-		g.news = news{}
-	}
-}
-
-// settleAbsence decides whether a member that its group no longer lists has
-// left: at once if EC2 says so, and otherwise when a second read agrees.
-func (e *Engine) settleAbsence(g *group, m *member) {
-	if m.missingSince.IsZero() {
-		return
-	}
-	value := m.instance.value
-	if !g.addressed || m.Left() || value != nil && value.Power.Final() || !g.read.time.Before(m.missingSince.Add(secondLook)) {
-		m.State, m.missingSince, m.departedAt, g.changed = model.Departed, time.Time{}, e.now, true
-		return
-	}
-	e.lookBy(g, m.missingSince.Add(secondLook))
 }

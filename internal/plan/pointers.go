@@ -1,0 +1,75 @@
+package plan
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+
+	"dnsd/internal/model"
+	"dnsd/internal/rules"
+)
+
+// pointerClaims files the SRV and PTR claims that point at a member's own name.
+func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
+	r, m := target.rule, target.member
+	for _, s := range r.services {
+		serviceName, serviceZone, ok := c.name(r, s.template, rules.Values{Member: m})
+		if ok && !serviceZone.Private && r.keepsPrivate(zone) {
+			c.report(r, fmt.Errorf("%s is in a public zone, but would point at names in a private one", serviceName))
+		} else if ok {
+			cl := target
+			cl.own, cl.kind, cl.value = false, model.SRV, "0 0 "+strconv.Itoa(int(s.port))+" "+name+"."
+			if cl.rank != rankOut {
+				cl.standing = sharedStanding(m, true)
+			}
+			c.file(Key{serviceZone.ID, serviceName}, cl)
+		}
+	}
+	if !r.PTR {
+		return
+	}
+	var failure error
+	placed := false
+	for _, kind := range kinds(r.Address.In(zone)) {
+		if address := addressOf(m, r.Address.In(zone), kind); address.IsValid() {
+			reverse := reverseName(address)
+			reverseZone, err := c.reverseZone(r, reverse, zone)
+			if err != nil {
+				failure = fmt.Errorf("no reverse record for %s: %w", address, err)
+				continue
+			}
+			cl := target
+			cl.kind, cl.value, placed = model.PTR, name+".", true
+			c.file(Key{reverseZone.ID, reverse}, cl)
+		}
+	}
+	if !placed && failure != nil {
+		c.report(r, failure)
+	}
+}
+
+// keepsPrivate reports whether the rule's names in a zone must not show in a
+// public one: they can spell a private address that nobody chose to publish.
+func (r *rule) keepsPrivate(zone model.Zone) bool {
+	return zone.Private && r.Address == rules.Address{}
+}
+
+// reverseZone prefers a zone that is as private as the name pointed at.
+func (c *claimant) reverseZone(r *rule, reverse string, target model.Zone) (model.Zone, error) {
+	zone, err := rules.ZoneChoice{Private: target.Private, Public: !target.Private}.Among(c.zones).For(reverse)
+	if err != nil && !r.keepsPrivate(target) {
+		return rules.Zones(c.zones).For(reverse)
+	}
+	return zone, err
+}
+
+func reverseName(address netip.Addr) string {
+	labels, domain := strings.Split(address.String(), "."), ".in-addr.arpa"
+	if address.Is6() {
+		labels, domain = strings.Split(strings.ReplaceAll(address.StringExpanded(), ":", ""), ""), ".ip6.arpa"
+	}
+	slices.Reverse(labels)
+	return strings.Join(labels, ".") + domain
+}
