@@ -93,6 +93,9 @@ func TestRightWithin20sOfAnOutage(t *testing.T) {
 	for name, fault := range map[string]awssim.Fault{"hang": {Hang: true}, "reset": broken, "503": {Code: "ServiceUnavailable", Status: 503}} {
 		// The end of the outage falls at different points of the replicas' timeouts.
 		for i := range 12 {
+			if testing.Short() && i%11 != 0 {
+				continue
+			}
 			outage, replicas := time.Minute+time.Duration(i)*time.Second, []int{1, 1, 3}[i%3]
 			t.Run(fmt.Sprint(name, " for ", outage, " on ", replicas), func(t *testing.T) {
 				script(t, awssim.Config{}, func(w *world) {

@@ -101,6 +101,7 @@ var pastRecordFaults = []pastFault{
 			return awssim.Fault{Disconnect: call.Action == writeAction && w.sim.Calls(writeAction) == 1}
 		})
 		pass(40 * time.Second)
+		w.sim.Intercept(w.intercept)
 	}},
 	{"a held SRV keeps the targets that another replica published", awssim.Config{}, func(w *world) {
 		first := w.addWeb(1, "name={id}.corp.test", "srv=_peer._tcp.corp.test:2380")[0]

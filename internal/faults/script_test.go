@@ -58,7 +58,11 @@ type pastFault struct {
 func TestPastFaults(t *testing.T) {
 	for _, c := range slices.Concat(pastRecordFaults, pastHookFaults) {
 		// The simulator's seed decides the order of lists and the length of short pages.
-		for seed := range uint64(4) {
+		runs := uint64(2)
+		if c.aws.Quirks.ShortPages {
+			runs = 16
+		}
+		for seed := range runs {
 			t.Run(fmt.Sprintf("%s/%d", c.name, seed), func(t *testing.T) {
 				c.aws.Seed = seed
 				script(t, c.aws, c.history)

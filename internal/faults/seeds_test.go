@@ -86,7 +86,7 @@ func runSeed(t *testing.T, seed int) (w *world) {
 	inBubble(t, cfg, zones, func(inside *world) {
 		w = inside
 		w.say("%+v", cfg)
-		s := &story{world: w, dice: d, hidden: map[string]bool{}}
+		s := &story{world: w, dice: d}
 		s.begin()
 		s.storm()
 		s.clearUp()

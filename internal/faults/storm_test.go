@@ -89,8 +89,11 @@ func (s *story) hide() {
 	if s.hidden[m.ID] || !s.sim.HideFromEC2(m.ID, true) {
 		return
 	}
-	s.hidden[m.ID] = true
-	s.locked(func() { s.fire("hidden", "EC2 does not show %s", m.ID) })
+	s.locked(func() {
+		s.hidden[m.ID] = true
+		s.fire("hidden", "EC2 does not show %s", m.ID)
+		s.reckon()
+	})
 	s.later(s.upTo(40*time.Second), func() { s.sim.HideFromEC2(m.ID, false) })
 }
 

@@ -17,7 +17,6 @@ type story struct {
 	services []*service
 	agenda   []appointment // in order of time
 	omitted  bool
-	hidden   map[string]bool
 	groups   int
 }
 

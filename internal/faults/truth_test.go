@@ -97,7 +97,9 @@ func (w *world) reckon() {
 		if c.ttl = 0; c.member != "" && c.value != "" {
 			w.origins[c.fact] = c
 		}
-		if c.rank == serving && c.value != "" {
+		// Allowance: a member in standby stays listed when its instance is gone, so
+		// two reads of EC2 that omit it are an absence.
+		if c.rank == serving && c.value != "" && (!w.hidden[c.member] || w.states[c.member].is != "Standby") {
 			owed[c.fact] = c
 		}
 	}

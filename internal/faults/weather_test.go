@@ -21,6 +21,8 @@ type weather struct {
 	refusals map[string]bool
 	// undeletable holds those that it refused lately, which dnsd may have parked.
 	undeletable map[string]bool
+	// hidden holds the members that EC2 has at some time not shown.
+	hidden map[string]bool
 	// fired counts the faults that have hit something, by kind.
 	fired map[string]int
 	// disturbed is when the last fault has run its course, and calm is set once no more will come.
@@ -37,7 +39,7 @@ type spell struct {
 }
 
 func newWeather() weather {
-	return weather{refusals: map[string]bool{}, undeletable: map[string]bool{}, fired: map[string]int{}}
+	return weather{refusals: map[string]bool{}, undeletable: map[string]bool{}, hidden: map[string]bool{}, fired: map[string]int{}}
 }
 
 // fire notes that a fault has hit. The caller holds mu.
