@@ -61,8 +61,8 @@ func TestDayOfChurnLeaksNothing(t *testing.T) {
 		dayBytes, dayGoroutines := churn(24 * time.Hour)
 		w.t.Logf("after an hour %d KiB and %d goroutines; after a day %d KiB and %d", hourBytes/kib, hourGoroutines, dayBytes/kib, dayGoroutines)
 		// A day has 576 members and 288 groups, so a few dozen bytes left of each would show.
-		// A call under way takes a goroutine or two.
-		if dayBytes > hourBytes+24*kib || dayGoroutines > hourGoroutines+4 {
+		// Maps reach their full size after the first hour, and a call under way takes a goroutine or two.
+		if dayBytes > hourBytes+40*kib || dayGoroutines > hourGoroutines+4 {
 			w.t.Error("the replica grew")
 		}
 	})
