@@ -154,7 +154,7 @@ func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, found f
 	}
 	switch {
 	case !marked && w.contested(r.name) && (len(values) == 0 || w.unmarked[r]):
-		if len(values) > 0 && slices.Equal(values, want.values) && len(w.unmarkedAt(r.name)) == 1 && !w.taken(r.name) {
+		if len(values) > 0 && !want.parked && slices.Equal(values, want.values) && len(w.unmarkedAt(r.name)) == 1 && !w.taken(r.name) {
 			return "is not adopted"
 		}
 		return ""
