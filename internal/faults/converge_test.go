@@ -54,7 +54,9 @@ func (w *world) settle() {
 // the time until its deletion is tried again.
 func (w *world) awaitUnparking() {
 	w.locked(func() {
-		if clear(w.undeletable); len(w.wrongs()) > 0 {
+		// A parked name passes for right while its group is held.
+		hidden := len(w.undeletable) > 0 && w.anyHeld()
+		if clear(w.undeletable); hidden || len(w.wrongs()) > 0 {
 			w.disturbed = time.Now().Add(undeletableRetry)
 		}
 	})
@@ -185,6 +187,12 @@ func (w *world) wrongHeldSet(r record, values []string, want wantedSet, found fi
 	}
 	for _, value := range values {
 		origin := w.origins[fact{r, value}]
+		// No meant rule gives a name that was made on a lagging read, or under a typo that stood from the start.
+		for _, in := range w.sim.Instances() {
+			if origin.member == "" && has(in, value) {
+				origin.group, origin.member = in.Group, in.ID
+			}
+		}
 		g := w.group(origin.group)
 		member, _ := w.sim.Instance(origin.member)
 		asked := slices.ContainsFunc(found.claims, func(c claim) bool { return c.record == r && c.group == g.Name })

@@ -37,6 +37,37 @@ var pastHookFaults = []pastFault{
 		w.sim.Launch("web", awssim.LaunchOptions{})
 		w.start()
 	}},
+	{"a launch is held for its number although the name is taken", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name=web-{n}.corp.test")
+		w.addHook(awssim.Launching)
+		w.putForeign(awssim.RecordSet{Name: "web-0.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
+		w.start()
+		pass(20 * time.Second)
+		w.afflict(nil, writeAction, 4*time.Second, broken)
+		w.sim.Launch("web", awssim.LaunchOptions{})
+		pass(10 * time.Second)
+	}},
+	{"a drain remembers a longer TTL when its name is deleted", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test", "ttl=100")[0]
+		w.addHook(awssim.Terminating)
+		first := w.start()
+		pass(2 * time.Second)
+		w.sim.SetTag("web", "dnsd:ttl", "5")
+		pass(noticeTime)
+		first.stop()
+		w.start()
+		pass(5 * time.Second)
+		w.sim.Terminate(member.ID)
+	}},
+	{"a wait in the warm pool outlasts the group's tags", awssim.Config{}, func(w *world) {
+		member := w.addWeb(2, "name=web.corp.test")[0]
+		w.addHook(awssim.Terminating)
+		w.start()
+		pass(2 * time.Second)
+		w.sim.ReturnToWarmPool(member.ID)
+		pass(5 * time.Second)
+		w.sim.DeleteTag("web", "dnsd:name")
+	}},
 	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
 		member := w.addWeb(2, "name=web.corp.test", "ttl=5")[0]
 		w.addHook(awssim.Terminating)

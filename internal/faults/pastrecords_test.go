@@ -8,6 +8,19 @@ import (
 )
 
 var pastRecordFaults = []pastFault{
+	{"a member from the warm pool is not gone on reads that are less than a second apart", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name={id}.corp.test")
+		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true, WarmRunning: true})
+		w.options.Queue = ""
+		first := w.start()
+		pass(55 * time.Second)
+		w.sim.LeaveWarmPool(member.ID)
+		w.start()
+		// The first replica's audit finds the record while its poll misses the member.
+		pass(4900 * time.Millisecond)
+		w.afflict(first, "autoscaling:DescribeAutoScalingGroups", 900*time.Millisecond, awssim.Fault{Omit: member.ID})
+		pass(5 * time.Second)
+	}},
 	{"a deletion repeats the values in the order listed", awssim.Config{Quirks: awssim.Quirks{ReordersValues: true, DeleteComparesValueOrder: true}}, func(w *world) {
 		members := w.addWeb(6, "name=web.corp.test")
 		w.start()

@@ -31,6 +31,8 @@ type history struct {
 	ttl    time.Duration
 	// expires is when no resolver has an answer from before the last change.
 	expires time.Time
+	// cachedUntil outlives the marker that it was read from.
+	cachedUntil time.Time
 	// withdrawn holds this process's removals, by instance. Anyone else's change
 	// empties it, as that may have put a member back and taken it out again.
 	withdrawn map[string]*Propagation
@@ -59,6 +61,7 @@ func (l *Ledger) note(key plan.Key, before plan.Serving, now time.Time) *history
 		l.names[key] = h
 	}
 	h.groups = slices.Compact(slices.Sorted(slices.Values(append(h.groups, before.Groups...))))
+	h.cachedUntil = later(h.cachedUntil, before.CachedUntil)
 	if expires := now.Add(plan.AssumedPropagation + before.TTL); expires.After(h.expires) {
 		h.ttl, h.expires = before.TTL, expires
 	}
@@ -81,6 +84,6 @@ func (l *Ledger) Recent(group string) []plan.Key {
 func (l *Ledger) Forget(now time.Time, known func(instance string) bool) {
 	maps.DeleteFunc(l.names, func(_ plan.Key, h *history) bool {
 		maps.DeleteFunc(h.withdrawn, func(instance string, _ *Propagation) bool { return !known(instance) })
-		return now.After(h.expires.Add(Patience))
+		return now.After(later(h.expires, h.cachedUntil).Add(Patience))
 	})
 }

@@ -126,8 +126,10 @@ func (w *Wait) forgottenAt(name plan.SharedName, h *history, zones Zones, now ti
 		w.out[name.Key] = x
 	}
 	x.ttl = max(x.ttl, name.TTL)
-	if h != nil && now.Before(h.expires) {
-		x.ttl = max(x.ttl, h.ttl)
+	if h != nil {
+		if name.CachedUntil = later(name.CachedUntil, h.cachedUntil); now.Before(h.expires) {
+			x.ttl = max(x.ttl, h.ttl)
+		}
 	}
 	w.ttl = max(w.ttl, x.ttl, later(name.CachedUntil, w.since).Sub(w.since)-plan.AssumedPropagation)
 	seen := zones.LastSeenChange(name.Key)

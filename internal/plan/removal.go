@@ -59,6 +59,9 @@ func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value 
 	case m.Instance == nil && !m.Left() && m.State.Phase() != model.PhaseLeaving && d.doubt(value, ""):
 		// That EC2 has not described the member says nothing against it.
 		return true
+	case m.State == model.Departed && m.Instance != nil && m.Instance.Power.On() && m.Instance.Group() == g.Name && d.doubt(value, ""):
+		// EC2 still has it in the group, and the reads that missed it may be older than the record.
+		return true
 	case reason != "":
 	case use.former:
 		reason = "changed address"

@@ -87,7 +87,7 @@ func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain boo
 			certain = false
 		} else {
 			d := p.decide(key, p.entries[key])
-			name := OwnName{Key: key, Published: d.marker != nil && d.edit == nil, Conflict: d.conflict != ""}
+			name := OwnName{Key: key, Published: d.marker != nil && d.edit == nil, Conflict: d.conflict != "" && !ofName[0].tentative}
 			if ofName[0].tentative {
 				name.Table = g.numbering.table
 			}

@@ -56,10 +56,14 @@ func (e *Engine) startGroupRead(l *lane, groups []*group) {
 		names, g.reading = append(names, g.Name), true
 		delete(e.wantGroups, g)
 	}
+	hooked := map[string]bool{}
+	for g := range e.waiting {
+		hooked[g.Name] = len(g.hooks.ours) > 0
+	}
 	began := e.moment()
 	var found []listedGroup
 	e.call(l, func(ctx context.Context) (err error) {
-		found, err = e.fetchGroups(ctx, names)
+		found, err = e.fetchGroups(ctx, names, hooked)
 		return err
 	}, func(err error) {
 		for _, listed := range found {
@@ -80,8 +84,9 @@ func (e *Engine) startGroupRead(l *lane, groups []*group) {
 	})
 }
 
-// fetchGroups runs outside the loop.
-func (e *Engine) fetchGroups(ctx context.Context, names []string) ([]listedGroup, error) {
+// fetchGroups runs outside the loop. It reads the warm pools of tagged groups,
+// and of those whose hooks are holding members, as the tags can go in mid-wait.
+func (e *Engine) fetchGroups(ctx context.Context, names []string, hooked map[string]bool) ([]listedGroup, error) {
 	groups, err := e.fleet.Groups(ctx, names...)
 	found := make([]listedGroup, len(groups))
 	var warmReads errgroup.Group
@@ -89,7 +94,7 @@ func (e *Engine) fetchGroups(ctx context.Context, names []string) ([]listedGroup
 	for i, g := range groups {
 		listed := &found[i]
 		listed.Group, listed.config = g, rules.Parse(g.Name, g.Tags, rules.Options{Meltwater: e.opts.Meltwater})
-		if g.HasWarmPool && listed.config.Tagged && listed.config.Owner == e.opts.Owner {
+		if g.HasWarmPool && (listed.config.Tagged || hooked[g.Name]) && listed.config.Owner == e.opts.Owner {
 			warmReads.Go(func() error {
 				warm, err := e.fleet.WarmPool(ctx, g.Name)
 				listed.Members, listed.warmErr = append(listed.Members, warm...), err

@@ -76,7 +76,7 @@ func (e *Engine) settleAbsence(g *group, m *member) {
 		return
 	}
 	value := m.instance.value
-	if !g.addressed || m.Left() || value != nil && value.Power.Final() || !g.read.time.Before(m.missingSince.Add(secondLook)) {
+	if !g.addressed || m.State.Phase() == model.PhaseGone || value != nil && value.Power.Final() || !g.read.time.Before(m.missingSince.Add(secondLook)) {
 		m.State, m.missingSince, m.departedAt, g.changed = model.Departed, time.Time{}, e.now, true
 		return
 	}
