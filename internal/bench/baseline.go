@@ -3,39 +3,34 @@ package main
 import (
 	"context"
 	"fmt"
-	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
+	"golang.org/x/sync/errgroup"
 
 	"dnsd/internal/awssim"
 )
 
-// baseline does what the Lambdas do: for each launch, and for all at once, one
-// read and one UPSERT with the SDK's default retries. It has no cold start and
-// no delivery to wait for. A failed invocation is run again at once, where
-// Lambda would wait a minute and give up after the third.
+// baseline does what the Lambdas do: one read and one UPSERT for each launch,
+// with the SDK's default retries. It has no cold start and no delivery to wait
+// for. All at once is how Lambda runs them; one at a time is the best that the
+// method can do, as writes to a zone then never collide.
 func baseline() {
-	for _, n := range []int{1, 200, 1000} {
+	for _, c := range []struct{ launches, atOnce int }{{1, 1}, {200, 200}, {200, 1}, {1000, 1000}, {1000, 1}} {
 		r := newRig(awssim.Config{}, 1)
-		members := r.group("web", "{id}", 0, n)
+		members := r.group("web", "{id}", 0, c.launches)
 		began := time.Now()
-		var invocations sync.WaitGroup
+		var invocations errgroup.Group
+		invocations.SetLimit(c.atOnce)
 		for _, in := range members {
-			invocations.Go(func() {
-				for invoke(r, in.ID) != nil {
-					if time.Since(began) > patience {
-						return
-					}
-				}
-			})
+			invocations.Go(func() error { return invoke(r, in.ID) })
 		}
-		invocations.Wait()
-		last, missing := r.last(r.added, members)
-		report(fmt.Sprint("baseline: ", n, " launched"), "%s, %d missing, %s", rounded(last.Sub(began)), missing, r.requests())
+		_ = invocations.Wait() // each failure shows as a missing name
+		_, missing := r.last(r.added, members)
+		report(fmt.Sprintf("baseline: %d launched, %d at a time", c.launches, c.atOnce), "%s, %d missing, %s", rounded(time.Since(began)), missing, r.requests())
 		r.close()
 	}
 }
