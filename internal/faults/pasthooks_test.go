@@ -68,6 +68,22 @@ var pastHookFaults = []pastFault{
 		pass(5 * time.Second)
 		w.sim.DeleteTag("web", "dnsd:name")
 	}},
+	{"a drain reads a name that was a conflict", awssim.Config{}, func(w *world) {
+		member := w.addWeb(2, "name=web.corp.test")[0]
+		w.addHook(awssim.Terminating)
+		theirs := record{"web.corp.test", "A"}
+		w.putForeign(awssim.RecordSet{Name: theirs.name, Type: theirs.kind, TTL: 300, Values: []string{strangersAddress}})
+		w.start()
+		pass(15 * time.Second)
+		w.locked(func() { delete(w.foreign, theirs) })
+		w.sim.Remove(w.zoneID(theirs.name), theirs.name, theirs.kind)
+		second := w.start()
+		pass(2 * time.Second)
+		second.stop()
+		w.afflict(nil, "route53:", 3*time.Second, broken)
+		w.sim.Terminate(member.ID)
+		pass(5 * time.Second)
+	}},
 	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
 		member := w.addWeb(2, "name=web.corp.test", "ttl=5")[0]
 		w.addHook(awssim.Terminating)

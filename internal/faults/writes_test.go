@@ -76,6 +76,13 @@ func (w *world) judgeMarker(name string, deleted, created map[record]awssim.Reco
 	before, was := deleted[markerOf(name)]
 	after, is := created[markerOf(name)]
 	switch {
+	case !was && !is && !w.handEdited[name].IsZero() && len(w.unmarkedAt(name)) == 0:
+		// Allowance: after a marker was deleted by hand, one replica may restore it
+		// just before another, which knows it gone, deletes the records.
+		for _, kind := range managedKinds {
+			w.emptied[record{name, kind}] = true
+		}
+		w.auditOwed = true
 	case !was && !is && len(w.unmarkedAt(name)) == 0:
 		w.fail("marker: %s was written without its marker", name)
 	case was && is && readMarker(after).serial <= readMarker(before).serial:

@@ -55,10 +55,11 @@ func (c *Client) Heartbeat(ctx context.Context, group, hook, instance string) (o
 }
 
 // Complete ends a hook's hold on an instance, and reports whether there was one.
+// It is never retried: by then the instance may be in its next wait.
 func (c *Client) Complete(ctx context.Context, group, hook, instance string) (open bool, err error) {
 	_, err = c.complete(ctx, &autoscaling.CompleteLifecycleActionInput{
 		AutoScalingGroupName: &group, LifecycleHookName: &hook, InstanceId: &instance, LifecycleActionResult: aws.String(proceed),
-	})
+	}, func(o *autoscaling.Options) { o.Retryer = aws.NopRetryer{} })
 	return wasOpen(err)
 }
 

@@ -120,6 +120,13 @@ func (w *Wait) Drained(names []plan.SharedName, ledger *Ledger, zones Zones, now
 // forgottenAt returns when the last answer that holds the member under one name
 // expires, or zero if that is not known yet.
 func (w *Wait) forgottenAt(name plan.SharedName, h *history, zones Zones, now time.Time) time.Time {
+	if name.Conflict {
+		// The conflict may have ended, and another replica have published the member.
+		if zones.ReadSince(name.Key, w.since) {
+			return w.since
+		}
+		return time.Time{}
+	}
 	x := w.out[name.Key]
 	if x == nil {
 		x = &exit{}

@@ -129,6 +129,8 @@ type SharedName struct {
 	// Unclear is set while the records may hold any member: they have not been
 	// read, or hold a value that matches none of the known addresses.
 	Unclear bool
+	// Conflict is set when the name is someone else's, as far as is known.
+	Conflict bool
 }
 
 // SharedNames returns a group's shared names, and those among extra that are
@@ -158,19 +160,19 @@ func (p *Planner) SharedNames(group string, extra []Key) []SharedName {
 	var names []SharedName
 	for _, key := range slices.Compact(keys) {
 		// Resolvers remember a name that was the group's, whoever has it now.
-		if name, ok := p.sharedName(g, key); ok || slices.Contains(extra, key) {
-			names = append(names, name)
-		}
+		name := p.sharedName(g, key)
+		name.Conflict = name.Conflict && !slices.Contains(extra, key)
+		names = append(names, name)
 	}
 	return names
 }
 
-func (p *Planner) sharedName(g *group, key Key) (SharedName, bool) {
+func (p *Planner) sharedName(g *group, key Key) SharedName {
 	serving, _ := p.Serving(key)
 	name := SharedName{Key: key, TTL: serving.TTL, CachedUntil: serving.CachedUntil, Serves: map[string]bool{}, Unclear: !p.zones[key.Zone].loaded}
 	e := p.entries[key]
 	if e == nil {
-		return name, true
+		return name
 	}
 	for _, c := range e.claims {
 		if c.group == g {
@@ -186,7 +188,8 @@ func (p *Planner) sharedName(g *group, key Key) (SharedName, bool) {
 			}
 		}
 	}
-	return name, d.conflict == "" || e.marker != nil
+	name.Conflict = d.conflict != "" && e.marker == nil
+	return name
 }
 
 // LongestTTL returns the longest TTL that a group's rules ask for.

@@ -49,8 +49,9 @@ type groupHooks struct {
 	err         error
 	waits       map[string]*hooks.Wait
 	overdueAt   time.Time
-	// reopenedAt is when a hook last turned out to hold a member that it had not.
-	reopenedAt time.Time
+	// unsureAt is when a completion last failed, or a hook turned out to hold a
+	// member that it had not. The group is read again before the next completion.
+	unsureAt time.Time
 }
 
 // trackWaits brings a group's waits into line with its members' states.
@@ -181,7 +182,7 @@ func (e *Engine) tendWaits(g *group) (hasActions bool) {
 			hasActions = true
 			// A hook that is not holding the member yet needs no reads on its behalf.
 			finished := a.Open() && done(w, a)
-			if finished && (e.now.Sub(g.published.time) > freshState || g.published.time.Before(g.hooks.reopenedAt)) {
+			if finished && (e.now.Sub(g.published.time) > freshState || g.published.time.Before(g.hooks.unsureAt)) {
 				finished = false
 				e.reread(g, e.tick)
 			}
@@ -208,9 +209,9 @@ func (e *Engine) step(g *group, w *hooks.Wait, a *hooks.Action, step hooks.Step)
 		if e.hookSteps.busy == 0 {
 			e.hooksAt = e.now
 		}
-		if open && !a.Open() {
+		if open && !a.Open() || err != nil && step != hooks.Heartbeat {
 			// The member may have gone on to another wait.
-			g.hooks.reopenedAt = e.now
+			g.hooks.unsureAt = e.now
 		}
 		if a.Record(step, open, err, e.now) && g.hooks.waits[w.Instance] == w {
 			g.hooks.waits[w.Instance] = e.newWait(g, w.Instance, w.State)

@@ -259,8 +259,7 @@ func TestAHookThatCannotBeCompletedIsKeptAliveWithFewCalls(t *testing.T) {
 		in := w.Launch("web", launch{})
 		time.Sleep(10 * time.Minute)
 		w.Intercept(nil)
-		// The SDK makes three requests of each try.
-		if w.after(time.Minute, "web", in.PrivateIP); w.Calls("autoscaling:CompleteLifecycleAction") > 3*50 {
+		if w.after(time.Minute, "web", in.PrivateIP); w.Calls("autoscaling:CompleteLifecycleAction") > 50 {
 			t.Errorf("%d requests", w.Calls("autoscaling:CompleteLifecycleAction"))
 		}
 	})
