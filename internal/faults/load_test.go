@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"dnsd/internal/awssim"
@@ -13,6 +14,8 @@ import (
 const kib, mib = 1 << 10, 1 << 20
 
 func liveHeap() int {
+	// What other goroutines allocate during a collection would count as live.
+	synctest.Wait()
 	// The second collection empties the pools.
 	runtime.GC()
 	runtime.GC()
@@ -101,8 +104,8 @@ func TestFlood(t *testing.T) {
 // flood fills the queue, and requires that a launch and a termination whose events
 // stand behind all of that are in DNS on time.
 func (w *world) flood(messages int, body func(n int) string) {
-	// Replies on their way count towards the peak.
-	const mostAtPeak, mostKept = 16 * mib, 4 * mib
+	// Replies on their way count towards the peak: two receivers, with up to 10 MiB each.
+	const mostAtPeak, mostKept = 32 * mib, 4 * mib
 	member := w.addWeb(3, "name=web.corp.test {id}.corp.test")[0]
 	w.sim.SetRedrive(w.queue, w.sim.AddQueue("dead"), 1)
 	r := w.start()
