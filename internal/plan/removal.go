@@ -25,6 +25,8 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 		}
 		return d.doubt(value, "nothing asks for the name")
 	}
+	// An SRV value names a slot, which may have passed from a member that left to one that serves.
+	d.byNumber = d.byNumber || t == model.SRV
 	if !t.IsAddress() && d.anyGroup((*group).held) {
 		d.targets = append(d.targets, d.p.keysOf(targetOf(value))...)
 	}
