@@ -128,6 +128,8 @@ func (s *Sim) writeGroup(doc *document, g *group, asOf time.Time, req *request) 
 	doc.number("DesiredCapacity", state.desired)
 	if state.deleting {
 		doc.text("Status", "Delete in progress")
+	} else {
+		doc.text("Status", state.status)
 	}
 	doc.open("Tags")
 	for _, key := range slices.Sorted(maps.Keys(state.tags)) {

@@ -4,7 +4,8 @@
 // as far as dnsd uses them, so unchanged SDK clients talk to it. It is an
 // [net/http.Handler] for real processes (see [Sim.Env]) and an
 // [net/http.RoundTripper] for clients in memory (see [Sim.AWSConfig]), where it
-// runs on the fake clock of testing/synctest. It does not check signatures. Its
+// runs on the fake clock of testing/synctest. Of a signature it checks only the
+// time. Its
 // rules come from AWS's documentation and from published replies, not from runs
 // against AWS; where those leave a point open, [Quirks] has a switch.
 //
@@ -13,9 +14,9 @@
 //   - Zones: [Sim.AddZone], [Sim.Put], [Sim.Remove], [Sim.Records], [Sim.Values],
 //     [Sim.MayAnswer], [Sim.SetZoneLimit], [Sim.Protect], [Sim.Guard],
 //     [Sim.DenyZone], [Sim.DenyWrites], [Sim.DenyName], [Sim.DeleteZone],
-//     [Sim.ListenDNS].
+//     [Sim.ListGuardrail], [Sim.ListenDNS].
 //   - Groups: [Sim.AddGroup], [Sim.SetTag], [Sim.DeleteTag], [Sim.SetDesired],
-//     [Sim.DeleteGroup], [Sim.Groups].
+//     [Sim.SetGroupStatus], [Sim.DeleteGroup], [Sim.Groups].
 //   - Instances: [Sim.Launch], [Sim.LaunchMany], [Sim.Terminate], [Sim.Kill],
 //     [Sim.EnterStandby], [Sim.Detach], [Sim.SetHealthy], [Sim.Stop],
 //     [Sim.AttachElasticIP], [Sim.ReplaceRootVolume], [Sim.MarkSpot],
@@ -25,7 +26,7 @@
 //     [Sim.QueueDepth], [Sim.SetEventPolicy].
 //   - Accounts: [Sim.AddRole], [Sim.RequireRole], [Sim.SetAccount].
 //   - Faults: [Sim.Intercept], [Sim.SetLag], [Sim.HideFromEC2], [Sim.OmitGroup],
-//     [Sim.SetNeighbour], [Sim.SpendTokens].
+//     [Sim.SetNeighbour], [Sim.SpendTokens], [Sim.SetClockSkew].
 //   - Watching: [Sim.Calls], [Sim.Throttles], [Sim.OnWrite], [Sim.OnActionEnd],
 //     [Sim.OnFleetChange].
 //

@@ -29,17 +29,14 @@ func (in *instance) visibleAt(t time.Time) *Instance {
 	return in.at(t)
 }
 
-// ec2Page returns the requested page of the visible instances that keep accepts,
+// ec2Page returns the requested page of the instances that keep accepts,
 // in no stable order, and writes the next page's token.
-func (s *Sim) ec2Page(req *request, asOf time.Time, doc *document, from []*instance, keep func(*Instance) bool) ([]*instance, error) {
+func (s *Sim) ec2Page(req *request, doc *document, from []*instance, keep func(*instance) bool) ([]*instance, error) {
 	limit, ok := req.number("MaxResults", math.MaxInt, 5, 1000)
 	if !ok {
 		return nil, failure(400, "InvalidParameterValue", "Value ( %s ) for parameter maxResults is invalid.", req.params.Get("MaxResults"))
 	}
-	page, token, err := paginate(s, req, from, limit, func(in *instance) bool {
-		state := in.visibleAt(asOf)
-		return state != nil && keep(state)
-	})
+	page, token, err := paginate(s, req, from, limit, keep)
 	shuffle(s, page)
 	doc.text("nextToken", token)
 	return page, err
@@ -78,8 +75,9 @@ func (s *Sim) describeInstances(req *request, asOf time.Time, doc *document) err
 		}
 		from = lookUp(req.fleet.instanceByID, ids)
 	}
-	page, err := s.ec2Page(req, asOf, doc, from, func(state *Instance) bool {
-		return !slices.ContainsFunc(filters, func(f ec2Filter) bool { return !f.matchesInstance(state) })
+	page, err := s.ec2Page(req, doc, from, func(in *instance) bool {
+		state := in.visibleAt(asOf)
+		return state != nil && !slices.ContainsFunc(filters, func(f ec2Filter) bool { return !f.matchesInstance(state) })
 	})
 	doc.buf.Grow(1024 * len(page))
 	doc.open("reservationSet")
@@ -207,47 +205,4 @@ func writeInterface(doc *document, device int, a addresses) {
 		doc.end(2)
 	}
 	doc.end(1)
-}
-
-func spotRequestID(state *Instance) string { return "sir-" + state.ID[len(state.ID)-8:] }
-
-// spotStatus returns the state and status code of an instance's Spot request.
-func spotStatus(i *Instance) (state, code string) {
-	switch {
-	case i.State == stateTerminated && i.SpotMarked:
-		return "closed", "instance-terminated-no-capacity"
-	case i.State == stateTerminated:
-		return "closed", "instance-terminated-by-user"
-	case i.SpotMarked:
-		return "active", "marked-for-termination"
-	}
-	return "active", "fulfilled"
-}
-
-func (s *Sim) describeSpotRequests(req *request, asOf time.Time, doc *document) error {
-	filters, err := req.ec2Filters("status-code", "instance-id")
-	if err != nil {
-		return err
-	}
-	page, err := s.ec2Page(req, asOf, doc, req.fleet.candidates(filters), func(i *Instance) bool {
-		return i.Spot && !slices.ContainsFunc(filters, func(f ec2Filter) bool {
-			if _, code := spotStatus(i); f.name == "status-code" {
-				return !f.matches(code)
-			}
-			return !f.matches(i.ID)
-		})
-	})
-	doc.open("spotInstanceRequestSet")
-	for _, in := range page {
-		i := in.at(asOf)
-		state, code := spotStatus(i)
-		doc.open("item")
-		doc.text("spotInstanceRequestId", spotRequestID(i))
-		doc.text("instanceId", i.ID)
-		doc.text("state", state)
-		doc.open("status")
-		doc.text("code", code)
-		doc.end(2)
-	}
-	return err
 }

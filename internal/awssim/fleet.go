@@ -104,6 +104,7 @@ type group struct {
 }
 
 type groupState struct {
+	status                     string
 	exists, deleting, warmPool bool
 	desired                    int
 	tags                       map[string]string // replaced, never edited
@@ -136,7 +137,9 @@ func (f *fleet) sweep(now time.Time) {
 		return
 	}
 	f.sweptAt = now
-	gone := func(in *instance) bool { return in.forgotten(now) && in.current().LifecycleState == "" }
+	gone := func(in *instance) bool {
+		return in.forgotten(now) && in.requestForgotten(now) && in.current().LifecycleState == ""
+	}
 	f.instances = slices.DeleteFunc(f.instances, gone)
 	maps.DeleteFunc(f.instanceByID, func(_ string, in *instance) bool { return gone(in) })
 	for _, g := range f.groups {
@@ -190,6 +193,12 @@ func (s *Sim) DeleteTag(group, key string) {
 // SetDesired sets a group's desired capacity, and launches or terminates nothing.
 func (s *Sim) SetDesired(group string, desired int) {
 	s.editGroup(group, func(g *groupState) { g.desired = desired })
+}
+
+// SetGroupStatus gives a group that is not being deleted a status, which AWS
+// does not do today.
+func (s *Sim) SetGroupStatus(name, status string) {
+	s.editGroup(name, func(g *groupState) { g.status = status })
 }
 
 // MarkGroupDeleting gives a group the status "Delete in progress" and a desired

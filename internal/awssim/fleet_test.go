@@ -204,18 +204,6 @@ func TestFleetQuirks(t *testing.T) {
 	fails(t, err, "ValidationError", "not found")
 }
 
-func TestSpotMark(t *testing.T) {
-	w := newWorld(t, awssim.Config{})
-	spot := w.LaunchMany("web", 2, awssim.LaunchOptions{Spot: true})
-	equal(t, []bool{w.MarkSpot(spot[1].ID), w.MarkSpot(w.launch())}, []bool{true, false})
-	out, err := w.ec2.DescribeSpotInstanceRequests(t.Context(), &ec2.DescribeSpotInstanceRequestsInput{Filters: where("status-code", "marked-for-*")})
-	succeeds(t, err)
-	equal(t, len(out.SpotInstanceRequests), 1)
-	request := out.SpotInstanceRequests[0]
-	equal(t, []string{*request.InstanceId, *request.Status.Code}, []string{spot[1].ID, "marked-for-termination"})
-	equal(t, w.describe(where("instance-id", spot[1].ID))[0].InstanceLifecycle, "spot")
-}
-
 func TestLaggingReads(t *testing.T) {
 	simulate(t, awssim.Config{}, func(t *testing.T, w *world) {
 		w.SetLag(time.Second, 2*time.Second)

@@ -32,6 +32,7 @@ func (s *Sim) publicIP() string {
 func (s *Sim) boot(in *instance) {
 	state := in.edit(s)
 	state.LaunchTime = s.now
+	state.SpotMarked = false
 	if !in.elasticIP && !in.options.NoPublicIP && !in.options.IPv6Only {
 		state.PublicIP = s.publicIP()
 	}
@@ -94,19 +95,6 @@ func (s *Sim) AttachElasticIP(id string) (address string) {
 		return true
 	})
 	return address
-}
-
-// MarkSpot marks a running Spot instance for termination and sends the warning.
-// The reclaim itself is [Sim.Kill].
-func (s *Sim) MarkSpot(id string) bool {
-	return s.operate(id, func(in *instance) bool {
-		if now := in.current(); !now.Spot || now.State != stateRunning {
-			return false
-		}
-		in.edit(s).SpotMarked = true
-		s.announceEC2(in, "EC2 Spot Instance Interruption Warning", ec2Detail{Action: "terminate"})
-		return true
-	})
 }
 
 // SetInstanceTags replaces an instance's own tags. No event is sent.

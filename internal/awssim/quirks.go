@@ -38,4 +38,10 @@ type Quirks struct {
 	TerminatedKeepAddresses bool // a terminated instance shows its last addresses
 	PendingHasNoPublicIP    bool // the public address shows only once running
 	IPv6OnlyHasPrivateIPv4  bool // an IPv6-only instance has a private IPv4 address after all
+
+	// Spot. The usual reclaim reads instance-terminated-no-capacity from the warning on.
+	SpotMarkedFirst  bool // it reads marked-for-termination while the instance runs
+	SpotStops        bool // it reads marked-for-stop while the instance runs
+	SpotByPrice      bool // the cause is the price
+	SpotByExperiment bool // the cause is a Fault Injection Service experiment
 }

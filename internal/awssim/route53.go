@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"fmt"
+	"maps"
 	"math"
 	"net/http"
 	"slices"
@@ -66,7 +67,10 @@ func (s *Sim) serveRoute53(req *request, doc *document) error {
 	if z == nil {
 		return failure(404, "NoSuchHostedZone", "No hosted zone found with ID: %s", req.ZoneID)
 	}
-	if z.denied || !z.visibleTo(req) {
+	if !z.visibleTo(req) {
+		return s.foreignZone(req)
+	}
+	if z.denied {
 		return s.accessDenied(req, z.arn())
 	}
 	switch req.operation {
@@ -97,7 +101,22 @@ func (z *zone) write(doc *document) {
 	doc.number("ResourceRecordSetCount", z.count)
 	doc.open("Config")
 	doc.flag("PrivateZone", z.private)
-	doc.end(2)
+	doc.end(1)
+	if len(z.guardrails) > 0 {
+		doc.open("Features", "ChangeGuardrails")
+		for _, name := range slices.Sorted(maps.Keys(z.guardrails)) {
+			status := "DISABLED"
+			if z.guardrails[name] {
+				status = "ENABLED"
+			}
+			doc.open("ChangeGuardrail")
+			doc.text("Name", name)
+			doc.text("Status", status)
+			doc.end(1)
+		}
+		doc.end(2)
+	}
+	doc.end(1)
 }
 
 // maxItems reads the page size, which Route 53 caps without complaint.

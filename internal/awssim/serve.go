@@ -85,7 +85,9 @@ func (s *Sim) serve(r *http.Request) (reply, error) {
 	s.mu.Lock()
 	s.calls[req.Action]++
 	intercept := s.intercept
+	skew := s.skew
 	s.mu.Unlock()
+	req.malformed = cmp.Or(req.malformed, checkSigningTime(r, req.Service, time.Now().Add(skew)))
 	var fault Fault
 	if intercept != nil {
 		fault = intercept(req.Call)
@@ -126,6 +128,7 @@ func (s *Sim) serve(r *http.Request) (reply, error) {
 	if fault.LoseReply {
 		return reply{}, errDropped
 	}
+	rep.header.Set("Date", time.Now().Add(skew).UTC().Format(http.TimeFormat))
 	return rep, nil
 }
 

@@ -76,6 +76,7 @@ type Sim struct {
 
 	intercept        func(Call) Fault
 	groupLag, ec2Lag time.Duration
+	skew             time.Duration
 	calls, throttles map[string]int
 }
 

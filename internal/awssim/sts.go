@@ -36,8 +36,15 @@ func (s *Sim) identity(req *request) (account, arn string) {
 }
 
 func (s *Sim) accessDenied(req *request, resource string) error {
+	return s.notAuthorized(req, "perform: "+req.Action+" on resource: "+resource)
+}
+
+// foreignZone is the answer about a zone of another account, whatever IAM allows.
+func (s *Sim) foreignZone(req *request) error { return s.notAuthorized(req, "access this resource") }
+
+func (s *Sim) notAuthorized(req *request, deed string) error {
 	_, arn := s.identity(req)
-	e := failure(403, "AccessDenied", "User: %s is not authorized to perform: %s on resource: %s", arn, req.Action, resource)
+	e := failure(403, "AccessDenied", "User: %s is not authorized to %s", arn, deed)
 	if s.cfg.Quirks.DeniesWithException && req.Service == serviceRoute53 {
 		e.status, e.code = 400, "AccessDeniedException"
 	}

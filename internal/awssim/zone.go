@@ -22,6 +22,7 @@ type zone struct {
 	role                 string
 	denied, writesDenied bool
 	deniedNames          map[string]bool
+	guardrails           map[string]bool // by name, whether it is enabled
 	protected, guarded   map[nameType]bool
 }
 
@@ -102,6 +103,7 @@ func (s *Sim) AddZone(name string, private bool) (id string) {
 	z := &zone{
 		id: fmt.Sprintf("Z%08X%05d", s.rand.Uint32(), s.next()), name: canonical(name), private: private, limit: 10000,
 		deniedNames: map[string]bool{}, protected: map[nameType]bool{}, guarded: map[nameType]bool{},
+		guardrails: map[string]bool{},
 	}
 	z.replace(s.sortKey(z.name), []RecordSet{
 		{Name: z.name, Type: "NS", TTL: 172800, Values: []string{"ns1.awssim.invalid.", "ns2.awssim.invalid."}},
@@ -220,6 +222,11 @@ func (s *Sim) Protect(zoneID, name, recordType string) {
 // guardrail for records that are still being queried does.
 func (s *Sim) Guard(zoneID, name, recordType string) {
 	s.editZone(zoneID, func(z *zone) { z.guarded[nameType{canonical(name), recordType}] = true })
+}
+
+// ListGuardrail has a zone report a change guardrail. It refuses nothing; see [Sim.Guard].
+func (s *Sim) ListGuardrail(zoneID, name string, enabled bool) {
+	s.editZone(zoneID, func(z *zone) { z.guardrails[name] = enabled })
 }
 
 // Unprotect undoes [Sim.Protect] and [Sim.Guard].

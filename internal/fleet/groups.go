@@ -15,6 +15,10 @@ import (
 // MaxGroupNames is how many groups one call may name.
 const MaxGroupNames = 50
 
+// deleteInProgress is the only status that means deletion. A group that is being
+// deleted loses its names, so a status that AWS adds later must not count.
+const deleteInProgress = "Delete in progress"
+
 // Groups returns the named groups, or all of them, with their members in no
 // order and without addresses. It returns nothing unless every page was read.
 func (c *Client) Groups(ctx context.Context, names ...string) ([]model.Group, error) {
@@ -58,7 +62,7 @@ func toGroup(g *types.AutoScalingGroup) model.Group {
 	group := model.Group{
 		Name:        aws.ToString(g.AutoScalingGroupName),
 		Desired:     int(aws.ToInt32(g.DesiredCapacity)),
-		Deleting:    aws.ToString(g.Status) != "",
+		Deleting:    strings.EqualFold(aws.ToString(g.Status), deleteInProgress),
 		HasWarmPool: g.WarmPoolConfiguration != nil,
 		Members:     toMembers(g.Instances),
 	}

@@ -45,28 +45,6 @@ func (c *Client) Instances(ctx context.Context, ids []string) (map[string]*model
 	return instances, nil
 }
 
-// Interrupted returns the Spot instances that EC2 has marked for reclaiming.
-func (c *Client) Interrupted(ctx context.Context) (map[string]bool, error) {
-	marked := map[string]bool{}
-	err := pages(func(token *string) (*string, error) {
-		out, err := c.spotRequests(ctx, &ec2.DescribeSpotInstanceRequestsInput{
-			Filters:    []types.Filter{{Name: aws.String("status-code"), Values: []string{"marked-for-termination", "marked-for-stop"}}},
-			MaxResults: aws.Int32(1000), NextToken: token,
-		})
-		if err != nil {
-			return nil, err
-		}
-		for i := range out.SpotInstanceRequests {
-			marked[aws.ToString(out.SpotInstanceRequests[i].InstanceId)] = true
-		}
-		return out.NextToken, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return marked, nil
-}
-
 func toInstance(in *types.Instance) *model.Instance {
 	instance := &model.Instance{
 		ID:       aws.ToString(in.InstanceId),
