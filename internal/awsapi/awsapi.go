@@ -80,12 +80,19 @@ func Throttled(err error) bool {
 // Denied reports whether IAM refused the call.
 func Denied(err error) bool {
 	code := Code(err)
-	return strings.HasPrefix(code, "AccessDenied") || code == "UnauthorizedOperation"
+	return (strings.HasPrefix(code, "AccessDenied") || code == "UnauthorizedOperation") && !ClockSkewed(err)
+}
+
+// ForeignZone reports whether a call was denied because its hosted zone belongs
+// to another account. Only the wording tells that from a missing permission.
+func ForeignZone(err error) bool {
+	return Denied(err) && strings.HasPrefix(Action(err), "route53:") && strings.Contains(err.Error(), "not authorized to access this resource")
 }
 
 // BadCredentials reports whether AWS does not know the keys that signed the call.
 func BadCredentials(err error) bool {
-	return slices.Contains([]string{"InvalidClientTokenId", "SignatureDoesNotMatch", "UnrecognizedClientException", "AuthFailure"}, Code(err))
+	return slices.Contains([]string{"InvalidClientTokenId", "SignatureDoesNotMatch", "UnrecognizedClientException", "AuthFailure"}, Code(err)) &&
+		!ClockSkewed(err)
 }
 
 // Explain says what failed in a line that is the same each time it happens:
@@ -95,6 +102,8 @@ func Explain(err error) string {
 	apiErr, answered := errors.AsType[smithy.APIError](err)
 	urlErr, unreachable := errors.AsType[*url.Error](err)
 	switch {
+	case ClockSkewed(err):
+		text = apiErr.ErrorCode() + ": this host's clock is minutes away from AWS's"
 	case answered:
 		text = strings.TrimSuffix(apiErr.ErrorCode()+": "+apiErr.ErrorMessage(), ": ")
 	case errors.Is(err, context.DeadlineExceeded):
@@ -123,6 +132,12 @@ func Action(err error) string {
 func Problem(err error) model.Problem {
 	remedy := "Check the network and AWS's health; dnsd deletes nothing meanwhile"
 	switch {
+	case ClockSkewed(err):
+		remedy = "Set the clock, and keep it right with NTP"
+	case ForeignZone(err):
+		remedy = "The zone belongs to another account: give --route53-role a role in that account, or correct --zone"
+	case Denied(err) && Action(err) == "sts:AssumeRole":
+		remedy = "Allow sts:AssumeRole in dnsd's IAM policy and in the role's trust policy, and check --route53-external-id"
 	case Denied(err):
 		remedy = "Allow " + Action(err) + " in dnsd's IAM policy"
 	case BadCredentials(err) || strings.HasPrefix(Code(err), "Expired"):

@@ -59,7 +59,7 @@ func (c *Client) Heartbeat(ctx context.Context, group, hook, instance string) (o
 func (c *Client) Complete(ctx context.Context, group, hook, instance string) (open bool, err error) {
 	_, err = c.complete(ctx, &autoscaling.CompleteLifecycleActionInput{
 		AutoScalingGroupName: &group, LifecycleHookName: &hook, InstanceId: &instance, LifecycleActionResult: aws.String(proceed),
-	}, func(o *autoscaling.Options) { o.Retryer = aws.NopRetryer{} })
+	}, func(o *autoscaling.Options) { o.Retryer = awsapi.OneAttempt() })
 	return wasOpen(err)
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
+	"dnsd/internal/awsapi"
 	"dnsd/internal/model"
 )
 
@@ -36,7 +37,7 @@ type Role struct {
 // Budget, and a write whose reply was lost must be read back, not sent again.
 func New(cfg aws.Config, role Role) *Client {
 	client := sdk.NewFromConfig(cfg, func(o *sdk.Options) {
-		o.Retryer, o.RetryMaxAttempts = aws.NopRetryer{}, 0
+		o.Retryer = awsapi.OneAttempt()
 		if role.ARN != "" {
 			o.Credentials = aws.NewCredentialsCache(stscreds.NewAssumeRoleProvider(sts.NewFromConfig(cfg), role.ARN, func(o *stscreds.AssumeRoleOptions) {
 				o.RoleSessionName = "dnsd"

@@ -52,6 +52,7 @@ func Judge(err error) Refusal {
 	}
 	switch code := awsapi.Code(err); {
 	case awsapi.Action(err) != "route53:ChangeResourceRecordSets":
+	case awsapi.ClockSkewed(err):
 	case code == "PriorRequestNotComplete":
 		r.Verdict = Busy
 	case awsapi.Throttled(err):
