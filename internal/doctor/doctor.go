@@ -146,11 +146,12 @@ func (e *examination) tried(action, resource string, err error, expected ...stri
 		resource = " on " + resource
 	}
 	switch problem := awsapi.Problem(err); {
+	case awsapi.ClockSkewed(err):
+		e.add(Identity, Failure, problem.Detail, problem.Remedy)
 	case !awsapi.Denied(err):
 		e.add(Permissions, Failure, problem.Detail, problem.Remedy)
 	case awsapi.Action(err) == assumeRole:
-		e.add(Permissions, Failure, assumeRole+" is denied on "+e.opts.Role.ARN,
-			"Allow it in dnsd's IAM policy and in the role's trust policy, and check --route53-external-id")
+		e.add(Permissions, Failure, assumeRole+" is denied on "+e.opts.Role.ARN, problem.Remedy)
 	case strings.HasPrefix(action, "route53:") && e.opts.Role.ARN != "":
 		e.add(Permissions, Failure, action+" is denied"+resource, "Allow it in the policy of "+e.opts.Role.ARN)
 	default:

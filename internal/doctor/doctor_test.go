@@ -131,6 +131,23 @@ func TestFindings(t *testing.T) {
 			in.opts.Hooks = globs
 		}
 	}
+	zone := func(name string, private bool) func(*installation) {
+		return func(in *installation) {
+			in.opts.Zones = append(in.opts.Zones, route53.ZoneRef{ID: in.AddZone(name, private)})
+		}
+	}
+	guardrail := func(name string, enabled bool) func(*installation) {
+		return func(in *installation) { in.ListGuardrail(in.zone, name, enabled) }
+	}
+	pool := func(members int, tags ...string) func(*installation) {
+		return func(in *installation) {
+			in.AddGroup("big", map[string]string{"dnsd:name": "big.example.com"})
+			for pair := range slices.Chunk(tags, 2) {
+				in.SetTag("big", pair[0], pair[1])
+			}
+			in.LaunchMany("big", members, awssim.LaunchOptions{IPv6: true})
+		}
+	}
 	const nobodySends = "warn queue: its policy lets neither"
 	for name, c := range map[string]struct {
 		spoil func(*installation)
@@ -151,6 +168,30 @@ func TestFindings(t *testing.T) {
 			in.DenyZone(other, true)
 			in.opts.Zones = append(in.opts.Zones, route53.ZoneRef{ID: other})
 		}, []string{"fail permissions: route53:GetHostedZone is denied on zone Z", "ok zone: example.com"}},
+		"another account's zone": {func(in *installation) { in.RequireRole(in.zone, "arn:aws:iam::444455556666:role/zones") },
+			[]string{"fail zone: zone Z.* belongs to another account.*--route53-role"}},
+		"wrong clock": {func(in *installation) { in.SetClockSkew(-time.Hour) }, []string{"fail identity: .*clock.*NTP"}},
+
+		"reverse zone of a /8":             {zone("10.in-addr.arpa", true), []string{"warn zone: .*never asks 10.in-addr.arpa"}},
+		"reverse zone of a /16":            {zone("0.10.in-addr.arpa", true), []string{"note zone: .*0.10.in-addr.arpa .* only if"}},
+		"reverse zone of a /24":            {zone("0.0.10.in-addr.arpa", true), []string{"ok zone: 0.0.10.in-addr.arpa"}},
+		"public zone of private addresses": {zone("1.168.192.in-addr.arpa", false), []string{"warn zone: .*never asks 1.168.192.in-addr.arpa.*private zone"}},
+		"public zone of public addresses":  {zone("18.198.in-addr.arpa", false), []string{"ok zone: 18.198.in-addr.arpa"}},
+
+		"guardrail on queried records": {guardrail("ACTIVE_RECORD_CHECK", true), []string{"warn zone: .*ACTIVE_RECORD_CHECK"}},
+		"guardrail on alias targets":   {guardrail("ALIAS_TARGET_CHECK", true), []string{"note zone: .*ALIAS_TARGET_CHECK"}},
+		"disabled guardrail":           {guardrail("ACTIVE_RECORD_CHECK", false), []string{"ok zone: example.com"}},
+		"unreadable guardrails": {func(in *installation) {
+			in.opts.Zones = []route53.ZoneRef{{Name: "example.com"}}
+			in.deny("route53:GetHostedZone")
+		}, []string{"note zone: the change guardrails .* were not checked"}},
+
+		// The header, the question and EDNS take 44 bytes, an A record 16 and an AAAA record 28.
+		"largest answer that fits": {pool(74), []string{"ok tags: 2 groups"}},
+		"large A answer":           {pool(75), []string{"warn tags: .*big.example.com A takes 1244 bytes"}},
+		"large AAAA answer":        {pool(43, "dnsd:address", "ipv6"), []string{"warn tags: .*big.example.com AAAA takes 1248 bytes"}},
+		"large SRV answer":         {pool(30, "dnsd:name", "{id}.example.com", "dnsd:srv", "_http._tcp.example.com:80"), []string{"warn tags: .*_http._tcp.example.com SRV takes"}},
+
 		"full zone": {func(in *installation) { in.SetZoneLimit(in.zone, 3) }, []string{"fail zone: .* holds 2 of 3 record sets: room for 0"}},
 		"nearly full zone": {func(in *installation) {
 			for i := range 88 {

@@ -21,6 +21,9 @@ const noGroup = "dnsd-doctor"
 // few is how many groups a finding names.
 const few = 3
 
+// mostOfAKind is how many findings of one kind are listed; the rest are counted.
+const mostOfAKind = 20
+
 // group is a tagged group of the owner's.
 type group struct {
 	model.Group
@@ -85,7 +88,6 @@ func hasMeltwaterTag(g model.Group) bool {
 
 // checkNames reports the problems that the daemon's own pass finds.
 func (e *examination) checkNames(ctx context.Context, engine *reconcile.Engine, ours []group) {
-	const most = 20
 	snapshot, err := engine.Survey(ctx)
 	if err != nil {
 		e.add(Tags, Failure, err.Error(), "")
@@ -101,18 +103,19 @@ func (e *examination) checkNames(ctx context.Context, engine *reconcile.Engine, 
 		if p.Kind == model.ProblemPaused {
 			level = Warning
 		}
-		if counts[p.Kind]++; counts[p.Kind] <= most {
+		if counts[p.Kind]++; counts[p.Kind] <= mostOfAKind {
 			e.add(Tags, level, p.Subject()+": "+p.Detail, p.Remedy)
 		}
 	}
 	for _, kind := range model.ProblemKinds {
-		if more := counts[kind] - most; more > 0 {
+		if more := counts[kind] - mostOfAKind; more > 0 {
 			e.add(Tags, Note, fmt.Sprintf("and %d more of the kind %q, which dnsd plan lists", more, kind), "")
 		}
 	}
 	if len(problems) == 0 && len(ours) > 0 {
 		e.add(Tags, OK, fmt.Sprintf("%s with %s", model.Count(len(ours), "group"), model.Count(len(snapshot.Names), "name")), "")
 	}
+	e.checkAnswerSizes(snapshot.Names)
 	if len(snapshot.Pending) > 0 {
 		e.add(Tags, Note, "DNS is behind the fleet by "+model.Count(len(snapshot.Pending), "write")+", which dnsd plan lists", "")
 	}

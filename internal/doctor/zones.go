@@ -26,6 +26,11 @@ func (e *examination) checkZones(ctx context.Context) (readable bool) {
 			e.findings = append(e.findings, failureOf(Zones, err))
 			err = nil
 		}
+		if awsapi.ForeignZone(err) {
+			e.add(Zones, Failure, resource+" belongs to another account", "Give --route53-role a role in that account, or correct --zone")
+			readable = false
+			continue
+		}
 		switch {
 		case e.tried(action, resource, err) && len(zones) > 0:
 			readable = e.checkZone(ctx, zones[0]) && readable
@@ -53,6 +58,8 @@ func (e *examination) checkZone(ctx context.Context, zone model.Zone) (readable 
 	if used, limit, err := e.dns.Room(ctx, zone.ID); e.tried("route53:GetHostedZoneLimit", "zone "+zone.ID, err) {
 		e.checkRoom(zone, used, limit)
 	}
+	e.checkReverse(zone)
+	e.checkGuardrails(ctx, zone)
 	if e.budget.Pace(ctx) != nil {
 		return false
 	}
@@ -97,5 +104,30 @@ func (e *examination) checkNegativeCaching(zone model.Zone, soa model.RecordSet)
 		e.add(Zones, OK, detail, "")
 	} else {
 		e.add(Zones, Note, detail, fmt.Sprintf("If clients ask for names before they exist, lower the SOA record's TTL to %d", brief))
+	}
+}
+
+// checkGuardrails names the zone's guardrails that refuse deletions.
+func (e *examination) checkGuardrails(ctx context.Context, zone model.Zone) {
+	const action = "route53:GetHostedZone"
+	if e.budget.Pace(ctx) != nil {
+		return
+	}
+	enabled, err := e.dns.Guardrails(ctx, zone.ID)
+	if awsapi.Denied(err) {
+		// The zone was found by its name, so the daemon does without this permission.
+		e.add(Zones, Note, "the change guardrails of "+zone.Name+" were not checked, as "+action+" is denied", "")
+		return
+	}
+	e.tried(action, "zone "+zone.ID, err)
+	for _, guardrail := range enabled {
+		subject := fmt.Sprintf("%s has the guardrail %s", zone, guardrail)
+		switch guardrail {
+		case route53.ActiveRecordCheck:
+			e.add(Zones, Warning, subject+": a name cannot be deleted while clients ask for it, so it keeps the address of an instance that is gone",
+				"Turn that guardrail off, or give dnsd a zone without it")
+		case route53.AliasTargetCheck:
+			e.add(Zones, Note, subject+": dnsd cannot delete a name that an alias in the zone points to", "")
+		}
 	}
 }
