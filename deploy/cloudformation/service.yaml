@@ -106,6 +106,7 @@ Resources:
         detail-type:
           - EC2 Instance State-change Notification
           - EC2 Spot Instance Interruption Warning
+          - EC2 Capacity Reservation Instance Interruption Warning
       Targets:
         - Id: dnsd
           Arn: !GetAtt Queue.Arn

@@ -12,8 +12,12 @@ locals {
       detail-type = [{ prefix = "EC2 Instance" }]
     })
     instances = jsonencode({
-      source      = ["aws.ec2"]
-      detail-type = ["EC2 Instance State-change Notification", "EC2 Spot Instance Interruption Warning"]
+      source = ["aws.ec2"]
+      detail-type = [
+        "EC2 Instance State-change Notification",
+        "EC2 Spot Instance Interruption Warning",
+        "EC2 Capacity Reservation Instance Interruption Warning",
+      ]
     })
   }
 }

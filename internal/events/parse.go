@@ -11,7 +11,11 @@ import (
 	"dnsd/internal/model"
 )
 
-const spotWarning = "EC2 Spot Instance Interruption Warning"
+const (
+	spotWarning = "EC2 Spot Instance Interruption Warning"
+	// EC2 has no call that confirms this warning, so it leads only to a look at the instance.
+	reservationWarning = "EC2 Capacity Reservation Instance Interruption Warning"
+)
 
 // DetailTypes lists, by source, the EventBridge events that a rule should send to dnsd.
 var DetailTypes = map[string][]string{
@@ -21,7 +25,7 @@ var DetailTypes = map[string][]string{
 		"EC2 Instance Terminate Successful", "EC2 Instance Terminate Unsuccessful",
 		"EC2 Instance Detach Successful", "EC2 Instance Detach Unsuccessful",
 	},
-	"aws.ec2": {"EC2 Instance State-change Notification", spotWarning},
+	"aws.ec2": {"EC2 Instance State-change Notification", spotWarning, reservationWarning},
 }
 
 // subject is how Auto Scaling names what a message is about, both in an

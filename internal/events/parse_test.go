@@ -26,6 +26,7 @@ var (
 		event("aws.autoscaling", "EC2 Auto Scaling Instance Refresh Started", `{"AutoScalingGroupName":"web"}`):                   {Group: "web"},
 		event("aws.ec2", "EC2 Instance State-change Notification", `{"instance-id":"i-0aaa","state":"running"}`):                  {Instance: "i-0aaa"},
 		event("aws.ec2", spotWarning, `{"instance-id":"i-0aaa","instance-action":"terminate"}`):                                   {Instance: "i-0aaa", Spot: true},
+		event("aws.ec2", reservationWarning, `{"instance-id":"i-0aaa"}`):                                                          {Instance: "i-0aaa"},
 		event("aws.ec2", "EBS Volume Notification", `{}`):                                                                         {},
 		event("aws.s3", "Object Created", `"anything"`):                                                                           {},
 		`{"Service":"AWS Auto Scaling",` + hookFields + `}`:                                                                       both,
