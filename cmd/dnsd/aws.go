@@ -7,7 +7,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/config"
-	"github.com/aws/smithy-go/logging"
+	"github.com/aws/smithy-go/middleware"
 	"go.uber.org/zap"
 
 	"dnsd/internal/awsapi"
@@ -15,17 +15,18 @@ import (
 )
 
 // loadAWS follows the SDK's usual chain, and makes sure that it leads somewhere.
+// The SDK's warnings go to the context's logger, which dispatch has set.
 func loadAWS(ctx context.Context) (aws.Config, error) {
 	ctx, cancel := context.WithTimeout(ctx, awsapi.Deadline)
 	defer cancel()
-	// The SDK's own warnings would break up the JSON log.
-	cfg, err := config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}))
+	withLog := config.WithLogger(middleware.GetLogger(ctx))
+	cfg, err := config.LoadDefaultConfig(ctx, withLog)
 	if err != nil {
 		return cfg, fmt.Errorf("the AWS configuration cannot be read: %w", err)
 	}
 	if cfg.Region == "" {
 		// Credentials from a role or web identity need the region too, so start over.
-		if cfg, err = config.LoadDefaultConfig(ctx, config.WithLogger(logging.Nop{}), config.WithEC2IMDSRegion()); err != nil || cfg.Region == "" {
+		if cfg, err = config.LoadDefaultConfig(ctx, withLog, config.WithEC2IMDSRegion()); err != nil || cfg.Region == "" {
 			return cfg, errors.New("no AWS region is set; set AWS_REGION to the region of the groups")
 		}
 	}

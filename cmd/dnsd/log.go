@@ -38,3 +38,14 @@ func (f *logFlags) logger(w io.Writer) *zap.Logger {
 	}
 	return zap.New(zapcore.NewCore(encoder, zapcore.Lock(zapcore.AddSync(w)), level))
 }
+
+// daemonLogLimit is room for a line about every name of several full zones.
+const daemonLogLimit = 8 << 20
+
+// limitLog keeps a daemon whose log is not read from growing without end.
+func (f *logFlags) limitLog(queue *logQueue) {
+	// This line goes past the queue, which may be full again. As an error it
+	// shows at every --log-level.
+	log := f.logger(queue.stream)
+	queue.dropAbove(daemonLogLimit, func(dropped int) { log.Error("log lines dropped", zap.Int("count", dropped)) })
+}

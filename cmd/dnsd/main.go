@@ -9,12 +9,15 @@ import (
 	"os"
 	"os/signal"
 	"reflect"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
 	"time"
 
 	"github.com/alecthomas/kong"
+	"github.com/aws/smithy-go/middleware"
+	"go.uber.org/zap"
 
 	"dnsd/internal/model"
 	"dnsd/internal/terminal"
@@ -49,6 +52,7 @@ type console struct {
 	in  *os.File
 	out io.Writer
 	err *terminal.Progress
+	log *logQueue // what err writes to
 }
 
 // exitStatus, as an error, ends a command that has already said why.
@@ -63,11 +67,22 @@ const (
 
 func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
 
+// badUsage is a mistake in the command line.
+type badUsage string
+
+func (u badUsage) Error() string { return string(u) }
+
 func main() {
+	// By default Go ends a panic or a SIGABRT with status 2, which here means bad
+	// usage and keeps systemd from restarting dnsd. This ends them by SIGABRT.
+	debug.SetTraceback("crash")
+	// A closed stream is then a failed write, and not the end of the process.
+	// Ignoring the signal instead would be inherited by a credential_process.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	// After the first signal, a second one ends the process at once.
 	context.AfterFunc(ctx, stop)
-	os.Exit(int(execute(ctx, os.Args[1:], console{os.Stdin, os.Stdout, terminal.NewProgress(os.Stderr)})))
+	os.Exit(int(execute(ctx, os.Args[1:])))
 }
 
 func newParser(cli *commands, options ...kong.Option) *kong.Kong {
@@ -86,11 +101,60 @@ func newParser(cli *commands, options ...kong.Option) *kong.Kong {
 	return parser
 }
 
-func execute(ctx context.Context, args []string, c console) exitStatus {
-	parser := newParser(&commands{}, kong.Writers(c.out, c.err), kong.BindTo(ctx, (*context.Context)(nil)), kong.Bind(c))
+// result is standard output. Its first failed write stops the command and
+// becomes its error, so no command has to check its writes.
+type result struct {
+	stream
+	// awaitLog keeps a result from overtaking what was logged before it.
+	awaitLog func()
+	stop     context.CancelFunc
+	err      error
+}
+
+func (r *result) Write(text []byte) (n int, err error) {
+	if r.err != nil {
+		return 0, r.err
+	}
+	r.awaitLog()
+	if n, r.err = r.stream.Write(text); r.err != nil {
+		r.stop()
+	}
+	return n, r.err
+}
+
+// execute runs a command line, and says why if it fails.
+func execute(ctx context.Context, args []string) exitStatus {
+	log := &logQueue{stream: os.Stderr}
+	defer log.finish(ctx)
+	commandCtx, stop := context.WithCancel(ctx)
+	defer stop()
+	out := &result{stream: os.Stdout, awaitLog: func() { log.flush(ctx) }, stop: stop}
+	c := console{in: os.Stdin, out: out, err: terminal.NewProgress(log), log: log}
+
+	err := dispatch(commandCtx, args, c)
+	said, hasSaidWhy := errors.AsType[exitStatus](err)
+	_, misused := errors.AsType[badUsage](err)
+	status := exitFailed
+	switch {
+	case out.err != nil:
+		err = fmt.Errorf("the result cannot be written: %w; check where standard output leads", out.err)
+	case err == nil:
+		return exitOK
+	case hasSaidWhy:
+		return said
+	case misused:
+		status = exitUsage
+	case ctx.Err() != nil:
+		err = errors.New("interrupted")
+	}
+	fmt.Fprintf(c.err, "dnsd: %s\n", model.Printable(err.Error()))
+	return status
+}
+
+// dispatch parses a command line and runs its command.
+func dispatch(ctx context.Context, args []string, c console) error {
 	if len(args) == 0 {
-		fmt.Fprintln(c.err, "dnsd: give a command; dnsd --help lists them, and dnsd demo shows what dnsd does")
-		return exitUsage
+		return badUsage("give a command; dnsd --help lists them, and dnsd demo shows what dnsd does")
 	}
 	switch first := args[0]; {
 	case first == "help":
@@ -98,25 +162,22 @@ func execute(ctx context.Context, args []string, c console) exitStatus {
 	case first == "--version":
 		args = []string{"version"}
 	case strings.HasPrefix(first, "-") && !slices.Contains(args, "--help") && !slices.Contains(args, "-h"):
-		fmt.Fprintln(c.err, "dnsd: the command comes before its flags, as in dnsd plan --zone example.com; see dnsd --help")
-		return exitUsage
+		return badUsage("the command comes before its flags, as in dnsd plan --zone example.com; see dnsd --help")
 	}
-	parsed, err := parser.Parse(args)
+	parsed, err := newParser(&commands{}, kong.Writers(c.out, c.err), kong.Bind(c)).Parse(args)
 	if err != nil {
-		fmt.Fprintf(c.err, "dnsd: %s\n", model.Printable(usageError(err)))
-		return exitUsage
+		return badUsage(usageError(err))
 	}
-	if err = parsed.Run(); err == nil {
-		return exitOK
+	if command, ok := parsed.Selected().Target.Addr().Interface().(loggingCommand); ok {
+		ctx = middleware.SetLogger(ctx, newSDKLog(command.logger(c.err)))
 	}
-	if status, ok := errors.AsType[exitStatus](err); ok {
-		return status
-	}
-	if ctx.Err() != nil {
-		err = errors.New("interrupted")
-	}
-	fmt.Fprintf(c.err, "dnsd: %s\n", model.Printable(err.Error()))
-	return exitFailed
+	parsed.BindTo(ctx, (*context.Context)(nil))
+	return parsed.Run()
+}
+
+// loggingCommand is a command with the log flags, as all are that talk to AWS.
+type loggingCommand interface {
+	logger(io.Writer) *zap.Logger
 }
 
 // usageError words a mistake in the command line, and says where to look next.

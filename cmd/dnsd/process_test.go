@@ -43,9 +43,16 @@ type process struct {
 
 func startProcess(t *testing.T, env []string, args ...string) *process {
 	t.Helper()
+	return startAdjusted(t, env, func(*exec.Cmd) {}, args...)
+}
+
+// startAdjusted lets a test give the process other streams or another directory.
+func startAdjusted(t *testing.T, env []string, adjust func(*exec.Cmd), args ...string) *process {
+	t.Helper()
 	p := &process{t: t, cmd: exec.CommandContext(t.Context(), "dnsd", args...), exited: make(chan struct{})}
 	p.cmd.Env = append([]string{"AWS_EC2_METADATA_DISABLED=true", "GOCOVERDIR=" + os.Getenv("GOCOVERDIR")}, env...)
 	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output
+	adjust(p.cmd)
 	if err := p.cmd.Start(); err != nil {
 		t.Fatal(err)
 	}

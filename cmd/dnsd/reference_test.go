@@ -150,6 +150,7 @@ func TestReferenceListsJSONFields(t *testing.T) {
 func TestReferenceListsMetricsAndAlertsUseOnlyThose(t *testing.T) {
 	set := metrics.New()
 	set.DescribeProcess(version, true)
+	set.WatchLog(new(logQueue).droppedLines)
 	set.Call("sts", "GetCallerIdentity", nil)
 	families, err := set.Registry.Gather()
 	if err != nil {

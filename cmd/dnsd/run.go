@@ -36,6 +36,7 @@ func (r *runCmd) Run(ctx context.Context, c console) error {
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
+	r.limitLog(c.log)
 	var log *zap.Logger
 	engine, err := r.engine(ctx, c, func(opts *reconcile.Options) { log = opts.Log })
 	if ctx.Err() != nil {
@@ -49,6 +50,7 @@ func (r *runCmd) Run(ctx context.Context, c console) error {
 	}
 	log.Info("listening", zap.Stringer("address", listener.Addr()), zap.String("version", version))
 	engine.Metrics().DescribeProcess(version, strings.TrimSpace(r.Queue) != "")
+	engine.Metrics().WatchLog(c.log.droppedLines)
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return engine.Run(ctx) })
 	parts.Go(func() error { return web.Serve(ctx, listener, web.Handler(engine, listener.Addr())) })
