@@ -52,6 +52,10 @@ func (p *purgeCmd) Run(ctx context.Context, c console) error {
 		return err
 	}
 	terminal.NewPrinter(c.out).Plan(view.PlanOf(snapshot))
+	if snapshot.Strangers > 0 {
+		fmt.Fprintf(c.out, "Left alone: %s with another owner's marker. To remove those, run purge in that owner's account and region, with its --owner.\n",
+			model.Count(snapshot.Strangers, "name"))
+	}
 	if len(snapshot.Pending) == 0 {
 		return failIf(len(snapshot.Problems) > 0)
 	}

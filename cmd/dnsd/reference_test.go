@@ -16,7 +16,7 @@ import (
 	"dnsd/internal/doctor"
 	"dnsd/internal/metrics"
 	"dnsd/internal/model"
-	"dnsd/internal/reconcile"
+	"dnsd/internal/plan"
 	"dnsd/internal/view"
 )
 
@@ -142,7 +142,7 @@ func TestReferenceListsJSONFields(t *testing.T) {
 	}
 	describe("plan", reflect.TypeFor[view.Plan]())
 	describe("status", reflect.TypeFor[view.Status]())
-	describe("whoami", reflect.TypeFor[reconcile.Self]())
+	describe("whoami", reflect.TypeFor[plan.Self]())
 	describe("doctor", reflect.TypeFor[doctor.Report]())
 	checkTable(t, "JSON", 1, objects)
 }

@@ -16,7 +16,7 @@ type statusCmd struct {
 }
 
 func (*statusCmd) Help() string {
-	return `It reads AWS itself, so it needs no running daemon, and writes nothing. It exits 1 if it shows a problem.
+	return `It reads AWS itself, so it needs no running daemon, and writes nothing. It exits 1 if it shows a problem or an unserved name.
 
 Examples:
 
@@ -53,5 +53,5 @@ func (s *statusCmd) Run(ctx context.Context, c console) error {
 		return fmt.Errorf("owner %s has no name, group or member like %q in account %s, region %s; check the group's dnsd:name and dnsd:owner tags, and --zone",
 			status.Owner, s.Query, status.Account, status.Region)
 	}
-	return failIf(len(status.Problems) > 0)
+	return failIf(status.Amiss())
 }

@@ -5,21 +5,19 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math/rand/v2"
 	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/feature/ec2/imds"
 
 	"dnsd/internal/model"
-	"dnsd/internal/reconcile"
 	"dnsd/internal/terminal"
 )
 
 type whoamiCmd struct {
 	settings `group:"settings"`
 	Instance string        `placeholder:"ID" help:"The instance to ask about. The default is this one, from instance metadata."`
-	Wait     time.Duration `placeholder:"5m" help:"Wait up to this long for the slot and the names to be published."`
+	Wait     time.Duration `placeholder:"5m" help:"Wait up to this long for the slot, and for the names to be written and in sync, which takes a minute."`
 	jsonFlag
 }
 
@@ -49,17 +47,7 @@ func (w *whoamiCmd) Run(ctx context.Context, c console) error {
 			return errors.New("instance metadata does not say which instance this is; give --instance")
 		}
 	}
-	deadline := time.Now().Add(w.Wait)
-	self, err := engine.Identify(ctx, w.Instance)
-	// A whole fleet may be asking, out of the account's one request budget.
-	for pause := time.Second; errors.Is(err, reconcile.ErrNotYet) && time.Now().Before(deadline); pause = min(2*pause, 8*time.Second) {
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-time.After(min(pause/2+rand.N(pause/2), time.Until(deadline))):
-		}
-		self, err = engine.Identify(ctx, w.Instance)
-	}
+	self, err := engine.Identify(ctx, w.Instance, w.Wait)
 	if err != nil {
 		return err
 	}

@@ -39,6 +39,8 @@ type claim struct {
 	ttl           int64
 	group, member string
 	own, numbered bool
+	// suspect is set on a shared name that the tag may not start.
+	suspect bool
 }
 
 // group is a true group with its tags read.
@@ -151,6 +153,32 @@ func (f fleet) claims() []claim {
 	return all
 }
 
+// unusableRule reports whether some rule finds no address on any member in
+// service, or no reverse zone for a member's addresses.
+func (g group) unusableRule() bool {
+	inService := slices.DeleteFunc(slices.Clone(g.Instances), func(m awssim.Instance) bool { return sharedRank(m, false) == unpublished })
+	return slices.ContainsFunc(g.rules, func(r rule) bool {
+		if len(r.templates) == 0 {
+			return false
+		}
+		c := claimant{rule: r, template: r.templates[0]}
+		addressed := func(m awssim.Instance) bool {
+			return slices.ContainsFunc(c.addresses(m), func(a address) bool { return a.value != "" })
+		}
+		unreversed := func(m awssim.Instance) bool {
+			return addressed(m) && !slices.ContainsFunc(c.addresses(m), func(a address) bool { return strings.HasPrefix(a.value, "10.") })
+		}
+		return len(inService) > 0 && !slices.ContainsFunc(inService, addressed) || r.ptr && slices.ContainsFunc(g.Instances, unreversed)
+	})
+}
+
+// targetOf returns the name that an SRV or PTR value points at.
+func targetOf(value string) string {
+	return strings.TrimSuffix(value[strings.LastIndexByte(value, ' ')+1:], ".")
+}
+
+func (c claim) points() bool { return c.kind == "SRV" || c.kind == "PTR" }
+
 // claimant makes the claims of one template.
 type claimant struct {
 	fleet    fleet
@@ -164,7 +192,7 @@ type claimant struct {
 func (c *claimant) add(name, kind, value string, r rank, member string) {
 	c.all = append(c.all, claim{
 		fact: fact{record{name, kind}, value}, rank: r, ttl: c.rule.ttl, group: c.group.Name, member: member,
-		own: isOwn(c.template) && kind != "SRV", numbered: isNumbered(c.template),
+		own: isOwn(c.template) && kind != "SRV", numbered: isNumbered(c.template), suspect: c.rule.suspect && !isOwn(c.template),
 	})
 }
 

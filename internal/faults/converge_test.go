@@ -97,10 +97,12 @@ func (w *world) wrongNow() (wrongs []string) {
 func (w *world) wrongs() []string {
 	published := w.published()
 	paused := map[string]bool{}
-	claims := slices.DeleteFunc(w.fleet.claims(), func(c claim) bool {
+	all := w.fleet.claims()
+	claims := slices.DeleteFunc(slices.Clone(all), func(c claim) bool {
 		g := w.group(c.group)
 		paused[c.name] = paused[c.name] || g.paused
-		return g.paused
+		unstarted := c.suspect && !w.lists(readMarker(published[markerOf(c.name)]), c.name, c.group)
+		return g.paused || unstarted || c.points() && w.inConflict(targetOf(c.value), all)
 	})
 	wanted := resolve(claims)
 	names := map[string]bool{}
@@ -179,23 +181,27 @@ func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, found f
 // wrongHeldSet judges a set with a held or paused group behind it, which may have
 // more than the rules ask for, but nothing of a member that has left.
 func (w *world) wrongHeldSet(r record, values []string, want wantedSet, found finding) string {
-	if !want.parked && slices.ContainsFunc(want.values, func(value string) bool { return !slices.Contains(values, value) }) {
+	// A member keeps the value that it had before the typo, in place of a new one.
+	lacks := func(c claim) bool {
+		return c.record == r && slices.Contains(want.values, c.value) &&
+			!slices.ContainsFunc(values, func(value string) bool {
+				return value == c.value || w.group(c.group).held && w.originOf(fact{r, value}).member == c.member
+			})
+	}
+	if !want.parked && slices.ContainsFunc(found.claims, lacks) {
 		return "lacks a member"
 	}
 	if found.paused {
 		return ""
 	}
 	for _, value := range values {
-		origin := w.origins[fact{r, value}]
-		// No meant rule gives a name that was made on a lagging read, or under a typo that stood from the start.
-		for _, in := range w.sim.Instances() {
-			if origin.member == "" && has(in, value) {
-				origin.group, origin.member = in.Group, in.ID
-			}
-		}
+		origin := w.originOf(fact{r, value})
 		g := w.group(origin.group)
 		member, _ := w.sim.Instance(origin.member)
 		asked := slices.ContainsFunc(found.claims, func(c claim) bool { return c.record == r && c.group == g.Name })
+		if displaces := sharedRank(member, r.kind == "SRV") != unpublished || origin.own || found.own; displaces {
+			asked = slices.ContainsFunc(found.claims, func(c claim) bool { return c.fact == fact{r, value} })
+		}
 		stillHas := !strings.HasPrefix(r.kind, "A") || has(member, value)
 		held := g.held && !g.Deleting && !asked && ownRank(member) == serving && stillHas
 		if !held && !slices.Contains(want.values, value) && !found.parked && value != parkedAt[r.kind] {
@@ -203,6 +209,25 @@ func (w *world) wrongHeldSet(r record, values []string, want wantedSet, found fi
 		}
 	}
 	return ""
+}
+
+// originOf returns whose a value is.
+func (w *world) originOf(f fact) claim {
+	origin := w.origins[f]
+	// No meant rule gives a name that was made on a lagging read, or under a typo that stood from the start.
+	for _, in := range w.sim.Instances() {
+		if origin.member == "" && has(in, f.value) {
+			origin.group, origin.member = in.Group, in.ID
+		}
+	}
+	return origin
+}
+
+// inConflict reports whether a member's own name is blocked by a record that is not dnsd's.
+func (w *world) inConflict(name string, claims []claim) bool {
+	return w.taken(name) || slices.ContainsFunc(claims, func(c claim) bool {
+		return c.name == name && c.rank == serving && c.value != "" && w.unmarked[c.record]
+	})
 }
 
 // wrongSlots checks that every holder is a member, and that nobody waits beside a vacancy.

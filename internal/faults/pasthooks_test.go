@@ -85,12 +85,12 @@ var pastHookFaults = []pastFault{
 		pass(5 * time.Second)
 	}},
 	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
-		member := w.addWeb(2, "name=web.corp.test", "ttl=5")[0]
+		members := w.addWeb(2, "name=web.corp.test", "ttl=5")
 		w.addHook(awssim.Terminating)
-		w.putByHand(record{"web.corp.test", "A"}, 60, member.PrivateIP)
+		w.putByHand(record{"web.corp.test", "A"}, 60, members[0].PrivateIP, members[1].PrivateIP)
 		w.start()
 		pass(2 * time.Second)
-		w.sim.Terminate(member.ID)
+		w.sim.Terminate(members[0].ID)
 	}},
 	{"a drain goes on when somebody takes the deleted name", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test", "empty=delete")[0]

@@ -18,7 +18,7 @@ var managedKinds = []string{"A", "AAAA", "PTR", "SRV"}
 // marker is the oracle's reading of an ownership marker or a slot record.
 type marker struct {
 	serial        int
-	parked        bool
+	parked, own   bool
 	kinds, groups []string
 	slots         map[int]string // the holders' hashes
 }
@@ -32,7 +32,7 @@ func readMarker(set awssim.RecordSet) marker {
 		case "s":
 			m.serial, _ = strconv.Atoi(value) // a bad serial reads as one that was not raised
 		case "f":
-			m.parked = strings.Contains(value, "p")
+			m.parked, m.own = strings.Contains(value, "p"), strings.Contains(value, "i")
 		case "t":
 			m.kinds = items
 		case "g":

@@ -24,15 +24,20 @@ type config struct {
 
 type rule struct {
 	templates []string
-	ttl       int64 // -1 if unusable
-	address   []string
-	empty     string
-	slots     int
-	srv       string
-	ptr       bool
+	// suspect is set when the rule has an unusable template too.
+	suspect bool
+	ttl     int64 // -1 if unusable
+	address []string
+	empty   string
+	slots   int
+	srv     string
+	ptr     bool
 }
 
-var knownSettings = []string{"name", "ttl", "address", "zone", "empty", "slots", "srv", "ptr", "drain", "pause", "owner"}
+var (
+	ruleSettings  = []string{"name", "ttl", "address", "zone", "empty", "slots", "srv", "ptr"}
+	knownSettings = append([]string{"drain", "pause", "owner"}, ruleSettings...)
+)
 
 func readTags(tags map[string]string) config {
 	var c config
@@ -57,6 +62,8 @@ func readTags(tags map[string]string) config {
 	for _, settings := range labels {
 		if settings["name"] != "" {
 			c.readRule(settings)
+		} else if slices.ContainsFunc(ruleSettings, func(setting string) bool { return settings[setting] != "" }) {
+			c.held = true
 		}
 	}
 	return c
@@ -67,7 +74,7 @@ func (c *config) readRule(settings map[string]string) {
 	for _, template := range words(settings["name"]) {
 		template = strings.TrimSuffix(template, ".")
 		if zoneOf(template) == "" || strings.Contains(template, "{typo}") {
-			c.held = true
+			c.held, r.suspect = true, true
 		} else {
 			r.templates = append(r.templates, template)
 		}

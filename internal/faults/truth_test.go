@@ -73,6 +73,7 @@ func (w *world) fleetChanged() {
 				w.note("  %s %s is %s (%s %s %s)", g.Name, m.ID, m.LifecycleState, m.PrivateIP, m.PublicIP, m.IPv6)
 			}
 		}
+		c.held = c.held || group{g, c}.unusableRule()
 		w.fleet.groups = append(w.fleet.groups, group{g, c})
 	}
 	for _, id := range slices.Sorted(maps.Keys(w.states)) {

@@ -76,14 +76,7 @@ func (w *world) judgeMarker(name string, deleted, created map[record]awssim.Reco
 	before, was := deleted[markerOf(name)]
 	after, is := created[markerOf(name)]
 	switch {
-	case !was && !is && !w.handEdited[name].IsZero() && len(w.unmarkedAt(name)) == 0:
-		// Allowance: after a marker was deleted by hand, one replica may restore it
-		// just before another, which knows it gone, deletes the records.
-		for _, kind := range managedKinds {
-			w.emptied[record{name, kind}] = true
-		}
-		w.auditOwed = true
-	case !was && !is && len(w.unmarkedAt(name)) == 0:
+	case !was && !is:
 		w.fail("marker: %s was written without its marker", name)
 	case was && is && readMarker(after).serial <= readMarker(before).serial:
 		w.fail("marker: the serial of %s was not raised", name)
@@ -103,12 +96,8 @@ func (w *world) judgeMarker(name string, deleted, created map[record]awssim.Reco
 		case marked || !exists:
 			delete(w.unmarked, r)
 		}
-		if _, removed := deleted[r]; written {
+		if written {
 			delete(w.emptied, r)
-		} else if removed && !was {
-			// Allowance: once somebody has deleted a marker, one replica can put it
-			// back while another deletes the records, as their batches share nothing.
-			w.emptied[r], w.auditOwed = true, true
 		}
 	}
 }
@@ -159,17 +148,16 @@ func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awss
 	}
 }
 
-// repointed reports whether a held group has cause to drop an SRV or PTR value:
-// its typo has made another template the first, or the value has outlived the
-// name that it points at, which no rule is there to make again.
+// repointed reports whether there is cause to drop an SRV or PTR value: somebody
+// has meddled with the name that it points at, or in a held group the value has
+// outlived that name, which no rule is there to make again.
 func (w *world) repointed(c claim) bool {
-	g := w.group(c.group)
-	target := strings.TrimSuffix(c.value[strings.LastIndexByte(c.value, ' ')+1:], ".")
+	g, target := w.group(c.group), targetOf(c.value)
+	if c.points() && (w.contested(target) || !w.handEdited[target].IsZero()) {
+		return true
+	}
 	if !g.held || zoneOf(target) == "" {
 		return false
-	}
-	if slices.ContainsFunc(w.fleet.claims(), func(now claim) bool { return now.record == c.record && now.member == c.member && now.value != c.value }) {
-		return true
 	}
 	member, _ := w.sim.Instance(c.member)
 	return !slices.ContainsFunc(append(w.sim.Values(w.zoneID(target), target, "A"), w.sim.Values(w.zoneID(target), target, "AAAA")...),

@@ -38,13 +38,14 @@ const (
 type Set struct {
 	Registry *prometheus.Registry
 
-	LastPass     prometheus.Gauge
-	Names        prometheus.Gauge
-	PendingNames prometheus.Gauge
-	OpenHooks    prometheus.Gauge
-	OverdueHooks prometheus.Counter
-	Unannounced  prometheus.Counter
-	EventToWrite prometheus.Histogram
+	LastPass      prometheus.Gauge
+	Names         prometheus.Gauge
+	PendingNames  prometheus.Gauge
+	UnservedNames prometheus.Gauge
+	OpenHooks     prometheus.Gauge
+	OverdueHooks  prometheus.Counter
+	Unannounced   prometheus.Counter
+	EventToWrite  prometheus.Histogram
 
 	problems                            *prometheus.GaugeVec
 	changes, messages, calls, throttles *prometheus.CounterVec
@@ -61,13 +62,14 @@ func New() *Set {
 		return with.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
 	}
 	s := &Set{
-		Registry:     registry,
-		LastPass:     gauge("dnsd_last_successful_pass_timestamp_seconds", "When the fleet was last read whole, with every zone in reach."),
-		Names:        gauge("dnsd_names", "Names that carry this owner's marker."),
-		PendingNames: gauge("dnsd_pending_names", "Names that are waiting to be written."),
-		OpenHooks:    gauge("dnsd_open_hooks", "Lifecycle actions that are waiting for dnsd."),
-		OverdueHooks: counter("dnsd_overdue_hooks_total", "Lifecycle actions completed at the deadline, without their DNS change.").WithLabelValues(),
-		Unannounced:  counter("dnsd_unannounced_repairs_total", "Members that joined or left, and were written to DNS, with no event to announce it.").WithLabelValues(),
+		Registry:      registry,
+		LastPass:      gauge("dnsd_last_successful_pass_timestamp_seconds", "When the fleet was last read whole, with every zone in reach."),
+		Names:         gauge("dnsd_names", "Names that carry this owner's marker."),
+		PendingNames:  gauge("dnsd_pending_names", "Names that are waiting to be written."),
+		UnservedNames: gauge("dnsd_unserved_names", "Names that should have a member and have no healthy one."),
+		OpenHooks:     gauge("dnsd_open_hooks", "Lifecycle actions that are waiting for dnsd."),
+		OverdueHooks:  counter("dnsd_overdue_hooks_total", "Lifecycle actions completed at the deadline, without their DNS change.").WithLabelValues(),
+		Unannounced:   counter("dnsd_unannounced_repairs_total", "Members that joined or left, and were written to DNS, with no event to announce it.").WithLabelValues(),
 		EventToWrite: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "dnsd_event_to_write_seconds", Help: "Time from an event entering the queue until Route 53 accepted the write.",
 			Buckets: []float64{.1, .25, .5, 1, 2.5, 5, 10, 30, 60},

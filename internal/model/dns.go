@@ -28,6 +28,7 @@ const (
 	PTR   RecordType = "PTR"
 	TXT   RecordType = "TXT"
 	CNAME RecordType = "CNAME"
+	NS    RecordType = "NS"
 )
 
 // IsAddress reports whether the type's values are IP addresses.

@@ -18,13 +18,14 @@ const (
 	ProblemLimit    ProblemKind = "limit"    // a record set or a zone is full
 	ProblemRefused  ProblemKind = "refused"  // Route 53 refuses a write
 	ProblemPaused   ProblemKind = "paused"   // a group is paused
+	ProblemUnserved ProblemKind = "unserved" // a name that should have a member has long had no healthy one
 	ProblemHook     ProblemKind = "hook"     // a lifecycle hook was released without its DNS change
 	ProblemAWS      ProblemKind = "aws"      // a call to AWS keeps failing
 )
 
 // ProblemKinds lists every kind.
 var ProblemKinds = []ProblemKind{
-	ProblemTag, ProblemAddress, ProblemConflict, ProblemLimit, ProblemRefused, ProblemPaused, ProblemHook, ProblemAWS,
+	ProblemTag, ProblemAddress, ProblemConflict, ProblemLimit, ProblemRefused, ProblemPaused, ProblemUnserved, ProblemHook, ProblemAWS,
 }
 
 // Problem is something that dnsd cannot put right by itself.

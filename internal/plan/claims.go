@@ -34,6 +34,10 @@ type claim struct {
 	own    bool
 	// tentative is set when the claim rests on a number that is not stored yet.
 	tentative bool
+	// suspect is set on a shared name from a suspect template.
+	suspect bool
+	// due is set when the desired capacity calls for a healthy member in the name.
+	due bool
 }
 
 // unnamed is a member for which a template gives no name.
@@ -46,7 +50,7 @@ type unnamed struct {
 // claimant works out the claims of one group.
 type claimant struct {
 	*group
-	zones    []model.Zone
+	planner  *Planner
 	emit     func(Key, claim)
 	unnamed  []unnamed
 	problems []model.Problem
@@ -62,7 +66,7 @@ func (p *Planner) withdrawClaims(g *group) {
 }
 
 func (p *Planner) fileClaims(g *group) {
-	c := claimant{group: g, zones: p.opts.Zones, emit: func(key Key, c claim) {
+	c := claimant{group: g, planner: p, emit: func(key Key, c claim) {
 		e := p.entry(key)
 		if len(e.claims) == 0 || e.claims[len(e.claims)-1].group != g {
 			g.keys = append(g.keys, key)
@@ -93,6 +97,7 @@ func (p *Planner) fileClaims(g *group) {
 		}
 	}
 	g.unnamed, g.memberProblems = c.unnamed, c.problems
+	p.touchMarked(g)
 }
 
 // reportUnfilled reports a template whose instance tag no member in service has,
@@ -117,9 +122,9 @@ func (c *claimant) file(key Key, cl claim) {
 	cl.group = c.group
 	switch {
 	case c.config.Paused:
-		cl.standing = out("the group is paused")
+		cl.standing, cl.due = out("the group is paused"), false
 	case c.Deleting:
-		cl.standing = out("the group is being deleted")
+		cl.standing, cl.due = out("the group is being deleted"), false
 	}
 	c.emit(key, cl)
 }
@@ -137,30 +142,42 @@ func (c *claimant) standingClaims(r *rule) {
 		switch {
 		case !t.Standing():
 		case t.Numbered():
-			for _, slot := range c.numbering.vacant {
-				c.park(r, t, slot, slot < c.numbering.expected)
+			for i, slot := range c.numbering.vacant {
+				c.park(r, t, slot, slot < c.numbering.expected, i < c.numbering.lacking)
 			}
 		default:
-			c.park(r, t, -1, c.Desired > 0)
+			c.park(r, t, -1, c.Desired > 0, c.Desired > 0)
+		}
+	}
+	// A service is never parked, but is the group's even while it has no member.
+	for _, s := range r.services {
+		if !s.Standing() {
+			continue
+		}
+		if name, zone, err := s.place(r, rules.Values{Slot: -1}); err == nil {
+			c.file(Key{zone.ID, name}, claim{rule: r, suspect: s.suspect, due: c.Desired > 0})
 		}
 	}
 }
 
-func (c *claimant) park(r *rule, t *template, slot int, expected bool) {
+func (c *claimant) park(r *rule, t *template, slot int, expected, due bool) {
 	name, zone, err := t.place(r, rules.Values{Slot: slot})
 	if err != nil {
 		c.report(r, err)
 		return
 	}
+	base := claim{rule: r, own: t.Own(), suspect: t.suspect && !t.Own(), due: due}
 	for _, kind := range kinds(r.Address.In(zone)) {
-		cl := claim{rule: r, kind: kind, value: defaultPark(kind), own: t.Own()}
+		cl := base
+		cl.kind, cl.value = kind, defaultPark(kind)
 		if !r.Empty.At.IsValid() && (r.Empty.Park || expected && !r.Empty.Delete) {
 			cl.rank = rankParkDefault
 		}
 		c.file(Key{zone.ID, name}, cl)
 	}
 	if at := r.Empty.At; at.IsValid() {
-		c.file(Key{zone.ID, name}, claim{standing: standing{rank: rankParkChosen}, rule: r, kind: kindOf(at), value: at.String(), own: t.Own()})
+		base.rank, base.kind, base.value = rankParkChosen, kindOf(at), at.String()
+		c.file(Key{zone.ID, name}, base)
 	}
 }
 
@@ -176,7 +193,9 @@ func (c *claimant) memberClaims(r *rule, m *model.Member) (hasAddress bool) {
 		}
 		base := claim{standing: sharedStanding(m, false), rule: r, member: m, own: t.Own(), tentative: tentative && t.Numbered()}
 		if base.own {
-			base.standing = ownStanding(m)
+			base.standing, base.due = ownStanding(m), t.Numbered() && countsAsCapacity(m)
+		} else {
+			base.suspect, base.due = t.suspect, base.rank == rankLastResort
 		}
 		address := r.Address.In(zone)
 		if base.rank != rankOut && !firstAddress(m, address).IsValid() {
@@ -190,7 +209,7 @@ func (c *claimant) memberClaims(r *rule, m *model.Member) (hasAddress bool) {
 			c.file(Key{zone.ID, name}, cl)
 		}
 		if base.rank == rankOut && t.Numbered() && t.Standing() {
-			c.park(r, t, slot, c.numbering.expected > 0)
+			c.park(r, t, slot, c.numbering.expected > 0, false)
 		}
 		if t == r.target {
 			c.pointerClaims(base, name, zone)

@@ -25,6 +25,8 @@ type decision struct {
 	zone *zone
 	key  Key
 
+	// claims are those of the entry that count.
+	claims []claim
 	groups []*group // behind the name, by claim or by marker
 	// strangers are the hashes in the marker that match no known group.
 	strangers []string
@@ -37,7 +39,9 @@ type decision struct {
 	conflict string
 
 	wanted []model.RecordSet
-	parked bool
+	// displaced are claimed values whose members keep the ones that they had before a typo.
+	displaced []string
+	parked    bool
 	// frozen is set when a value stays for a held or paused group.
 	frozen    bool
 	doubts    []string
@@ -55,10 +59,11 @@ type decision struct {
 
 func (p *Planner) begin(key Key, e *entry) *decision {
 	d := &decision{entry: e, p: p, zone: p.zones[key.Zone], key: key, prior: e.marker}
-	for i := range e.claims {
+	d.claims = d.trustedClaims()
+	for i := range d.claims {
 		// A group's claims stand together.
-		if i == 0 || e.claims[i].group != e.claims[i-1].group {
-			d.groups = append(d.groups, e.claims[i].group)
+		if i == 0 || d.claims[i].group != d.claims[i-1].group {
+			d.groups = append(d.groups, d.claims[i].group)
 		}
 	}
 	if e.marker != nil {
@@ -74,6 +79,24 @@ func (p *Planner) begin(key Key, e *entry) *decision {
 	return d
 }
 
+// trustedClaims leaves out the suspect claims that would start a shared name,
+// or join one that other groups serve.
+func (d *decision) trustedClaims() []claim {
+	claims := d.entry.claims
+	if !slices.ContainsFunc(claims, func(c claim) bool { return c.suspect }) {
+		return claims
+	}
+	served := slices.ContainsFunc(claims, func(c claim) bool { return !c.suspect && !c.group.Deleting })
+	return slices.DeleteFunc(slices.Clone(claims), func(c claim) bool {
+		return c.suspect && (d.marker == nil || served && !d.lists(c.group))
+	})
+}
+
+// lists reports whether the name's marker has a group among those behind it.
+func (d *decision) lists(g *group) bool {
+	return d.marker != nil && slices.Contains(d.marker.groups, g.hashes[d.key.Zone])
+}
+
 func (d *decision) sortGroups() {
 	slices.SortFunc(d.groups, func(a, b *group) int { return strings.Compare(a.Name, b.Name) })
 	d.groups = slices.Compact(d.groups)
@@ -81,11 +104,11 @@ func (d *decision) sortGroups() {
 
 func (p *Planner) decide(key Key, e *entry) *decision {
 	d := p.begin(key, e)
-	if len(e.claims) == 0 && e.marker == nil {
+	if len(d.claims) == 0 && e.marker == nil {
 		return d
 	}
-	for i := range e.claims {
-		if c := &e.claims[i]; c.value != "" {
+	for i := range d.claims {
+		if c := &d.claims[i]; c.value != "" {
 			d.best[family(c.kind)] = max(d.best[family(c.kind)], c.rank)
 		}
 	}
@@ -95,7 +118,7 @@ func (p *Planner) decide(key Key, e *entry) *decision {
 	switch {
 	case p.opts.Purge:
 		d.causes = append(d.causes, "purge")
-	case d.allPaused() || len(e.claims) == 0 && d.prior.meltwater && !p.opts.Meltwater:
+	case d.allPaused() || d.needsMeltwater():
 		d.wanted, d.parked, d.frozen = d.owned, d.prior != nil && d.prior.parked, true
 		return d
 	default:
@@ -103,6 +126,11 @@ func (p *Planner) decide(key Key, e *entry) *decision {
 	}
 	d.plan(d.nextMarker())
 	return d
+}
+
+// needsMeltwater reports whether only a tag that this process does not read asks for the name.
+func (d *decision) needsMeltwater() bool {
+	return len(d.claims) == 0 && d.marker != nil && d.marker.meltwater && !d.p.opts.Meltwater
 }
 
 // family groups the types that rank together: a name is parked only when it has
@@ -118,9 +146,7 @@ func (d *decision) allPaused() bool {
 // markedPaused reports whether a published value may be a paused group's. One
 // that only asks for the name has put nothing there.
 func (d *decision) markedPaused() bool {
-	return d.marker != nil && d.anyGroup(func(g *group) bool {
-		return g.config.Paused && slices.Contains(d.marker.groups, g.hashes[d.key.Zone])
-	})
+	return d.anyGroup(func(g *group) bool { return g.config.Paused && d.lists(g) })
 }
 
 func (d *decision) anyGroup(is func(*group) bool) bool { return slices.ContainsFunc(d.groups, is) }
@@ -148,13 +174,16 @@ func (d *decision) want() {
 			continue
 		}
 		claimed[i] = d.claimedValues(t)
-		for _, value := range model.FindSet(d.owned, t).Values {
-			value = canonical(t, value)
+		published := d.published(t)
+		for _, value := range published {
 			if _, isClaimed := slices.BinarySearch(claimed[i], value); !isClaimed && d.keeps(t, value) {
 				kept[i] = append(kept[i], value)
 				keepsAddress = keepsAddress || t.IsAddress()
 			}
 		}
+		claimed[i] = slices.DeleteFunc(claimed[i], func(value string) bool {
+			return slices.Contains(d.displaced, value) && !slices.Contains(published, value)
+		})
 	}
 	best := d.best[family(model.A)]
 	parking := best == rankParkDefault || best == rankParkChosen
@@ -184,6 +213,21 @@ func (d *decision) claimedValues(t model.RecordType) []string {
 	}
 	slices.Sort(values)
 	return slices.Compact(values)
+}
+
+// canonicalSet returns a set with its values sorted, and spelled as dnsd writes them.
+func canonicalSet(set model.RecordSet) model.RecordSet {
+	isOdd := func(value string) bool { return canonical(set.Type, value) != value }
+	if slices.IsSorted(set.Values) && !slices.ContainsFunc(set.Values, isOdd) {
+		return set
+	}
+	set.Values = slices.Clone(set.Values)
+	for i, value := range set.Values {
+		set.Values[i] = canonical(set.Type, value)
+	}
+	slices.Sort(set.Values)
+	set.Values = slices.Compact(set.Values)
+	return set
 }
 
 // canonical spells a value from the zone the way that dnsd writes it.
@@ -254,20 +298,13 @@ func (d *decision) limit(t model.RecordType, values []string) []string {
 }
 
 // published returns the owned values of a type, canonical and sorted.
-func (d *decision) published(t model.RecordType) []string {
-	values := slices.Clone(model.FindSet(d.owned, t).Values)
-	for i, value := range values {
-		values[i] = canonical(t, value)
-	}
-	slices.Sort(values)
-	return values
-}
+func (d *decision) published(t model.RecordType) []string { return model.FindSet(d.owned, t).Values }
 
 // parkInsteadOfDeleting keeps address records in being where Route 53 refuses to
 // delete them, or where only a mistyped tag would take a shared name away.
 func (d *decision) parkInsteadOfDeleting() {
 	empty := !slices.ContainsFunc(d.wanted, func(s model.RecordSet) bool { return s.Type.IsAddress() })
-	expected := d.anyGroup(func(g *group) bool { return g.ours && g.mistyped && g.Desired > 0 && !g.Deleting })
+	expected := d.anyGroup(func(g *group) bool { return g.mistyped() && g.Desired > 0 && !g.Deleting })
 	byTypo := empty && expected && len(d.claims) == 0 && !d.prior.own
 	if !byTypo && !d.undeletable {
 		return

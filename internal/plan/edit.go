@@ -11,9 +11,6 @@ import (
 // Route 53's servers when it cannot be asked.
 const AssumedPropagation = time.Minute
 
-// firstSerials is how many values the serial of a new marker can have.
-const firstSerials = 1_000_000
-
 // Outcome is the decision on one key.
 type Outcome struct {
 	Key
@@ -60,6 +57,24 @@ type Edit struct {
 	// Lesser, if not nil, is the edit without the record types that it adds. It
 	// lets addresses leave a name while Route 53 will not take a new set there.
 	Lesser *Edit
+
+	// next is the marker that the last of the changes creates, if it does.
+	next    *marker
+	planned time.Time
+}
+
+// At returns the edit as it is sent at a time. Its marker then tells that time.
+func (e *Edit) At(now time.Time) *Edit {
+	if e.next == nil {
+		return e
+	}
+	sent, next := *e, *e.next
+	next.serial = max(next.serial, uint64(now.UnixMilli()))
+	if next.cachedUntil > 0 {
+		next.cachedUntil += now.Unix() - e.planned.Unix()
+	}
+	sent.Changes = append(slices.Clone(e.Changes[:len(e.Changes)-1]), model.Change{Set: next.record(e.Key)})
+	return &sent
 }
 
 // DeletesAddresses reports whether the edit would leave no set of an address
@@ -94,24 +109,25 @@ func (d *decision) plan(next *marker) {
 		return
 	}
 	edit := &Edit{
-		Key: d.key, Before: d.owned, After: d.wanted, Parked: d.parked, Shared: !next.own,
+		Key: d.key, Before: d.owned, After: d.wanted, Parked: d.parked, Shared: !next.own, planned: d.p.now,
 		Tentative: d.anyClaim(func(c *claim) bool { return c.tentative }),
 	}
 	// A name that is deleted and made again must not get its old marker back, or
 	// a write that was planned on that one would still go through.
-	next.serial = 1 + uint64(d.p.now.UnixMilli())%firstSerials
+	next.serial = uint64(d.p.now.UnixMilli())
 	if d.prior != nil {
 		edit.WasParked = d.prior.parked
 		edit.EmptyHanded = len(typesOf(d.owned)) < len(d.prior.types) || len(d.markerSets) == 0
-		next.serial = d.prior.serial + 1
+		next.serial = max(next.serial, d.prior.serial+1)
 	}
 	next.cachedUntil = d.cachedUntil(next)
-	edit.Changes = d.changesThatFit(d.wanted, *next)
+	edit.Changes, edit.next = d.changesThatFit(managedTypes[:], *next)
 	d.explainEdit(edit)
 	existing := slices.DeleteFunc(slices.Clone(d.wanted), func(s model.RecordSet) bool { return model.FindSet(d.owned, s.Type).Type == "" })
 	if len(existing) < len(d.wanted) && !model.EqualSets(existing, d.owned) {
 		edit.Lesser = new(*edit)
-		edit.Lesser.After, edit.Lesser.Changes = existing, d.changesThatFit(existing, *next)
+		edit.Lesser.After = existing
+		edit.Lesser.Changes, edit.Lesser.next = d.changesThatFit(typesOf(d.owned), *next)
 	}
 	d.edit = edit
 }
@@ -124,54 +140,71 @@ func typesOf(sets []model.RecordSet) []model.RecordType {
 	return types
 }
 
-// changes swaps the owned sets for others, and the marker with them.
-func (d *decision) changes(sets []model.RecordSet, next *marker) []model.Change {
-	var changes []model.Change
-	for _, set := range d.owned {
-		if !set.Equal(model.FindSet(sets, set.Type)) {
-			changes = append(changes, model.Change{Delete: true, Set: set})
+// changes swaps the sets of some types for the wanted ones, and the marker with them.
+func (d *decision) changes(types []model.RecordType, next marker) ([]model.Change, *marker) {
+	var deletions, creations []model.Change
+	next.types = nil
+	for _, t := range managedTypes {
+		before, after := model.FindSet(d.owned, t), model.FindSet(d.wanted, t)
+		switch {
+		case !slices.Contains(types, t) && d.marker != nil && slices.Contains(d.marker.types, t):
+			after = before
+		case !slices.Contains(types, t):
+			continue
+		case before.Equal(after) && d.unmarked(t):
+			// A marker may go only on the set that was read, and only a swap makes sure
+			// of that. Route 53 may refuse one that changes nothing, so the TTL is off
+			// by a second until the next edit.
+			after.TTL = max(after.TTL-1, 1-after.TTL)
+		}
+		if before.Type != "" && !before.Equal(after) {
+			// A deletion repeats the values as the zone spells and orders them.
+			deletions = append(deletions, model.Change{Delete: true, Set: model.FindSet(d.sets, t)})
+		}
+		if after.Type != "" && !before.Equal(after) {
+			creations = append(creations, model.Change{Set: after})
+		}
+		if after.Type != "" {
+			next.types = append(next.types, t)
 		}
 	}
 	for _, set := range d.markerSets {
-		changes = append(changes, model.Change{Delete: true, Set: set})
+		deletions = append(deletions, model.Change{Delete: true, Set: set})
 	}
-	for _, set := range sets {
-		if !set.Equal(model.FindSet(d.owned, set.Type)) {
-			changes = append(changes, model.Change{Set: set})
-		}
+	// With no marker to delete, creating one is what fails if another replica has been first.
+	if len(next.types) == 0 && len(next.holders) == 0 && len(d.markerSets) > 0 {
+		return deletions, nil
 	}
-	if next.types = typesOf(sets); len(sets) > 0 || len(next.holders) > 0 {
-		changes = append(changes, model.Change{Set: next.record(d.key)})
-	}
-	return changes
+	return append(append(deletions, creations...), model.Change{Set: next.record(d.key)}), &next
+}
+
+// unmarked reports whether the owner has a set of a type that no marker of its own covers yet.
+func (d *decision) unmarked(t model.RecordType) bool {
+	return len(d.published(t)) > 0 && (d.marker == nil || len(d.markerSets) == 0 || !slices.Contains(d.marker.types, t))
 }
 
 // changesThatFit is changes, unless that is too much for one request. Then it
 // changes one type alone: the one that differs most, so that under steady
 // churn each gets its turn.
-func (d *decision) changesThatFit(wanted []model.RecordSet, next marker) []model.Change {
-	if all := d.changes(wanted, &next); (model.Size{}).Plus(all).Fits() {
-		return all
+func (d *decision) changesThatFit(types []model.RecordType, next marker) ([]model.Change, *marker) {
+	if all, made := d.changes(types, next); (model.Size{}).Plus(all).Fits() {
+		return all, made
 	}
 	var chosen model.RecordType
 	most := -1
-	for _, t := range managedTypes {
-		before, after := model.FindSet(d.owned, t), model.FindSet(wanted, t)
-		if n := len(missing(before.Values, after.Values)) + len(missing(after.Values, d.published(t))); !before.Equal(after) && n > most {
+	for _, t := range types {
+		before, after := d.published(t), d.wantedValues(t)
+		due := !model.FindSet(d.owned, t).Equal(model.FindSet(d.wanted, t)) || d.unmarked(t)
+		if n := len(missing(before, after)) + len(missing(after, before)); due && n > most {
 			chosen, most = t, n
 		}
-	}
-	sets := slices.DeleteFunc(slices.Clone(d.owned), func(s model.RecordSet) bool { return s.Type == chosen })
-	if set := model.FindSet(wanted, chosen); set.Type != "" {
-		sets = append(sets, set)
-		sortSets(sets)
 	}
 	// The other type still holds what the old marker vouched for.
 	next.parked = false
 	if d.marker != nil {
 		next.groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.groups, d.marker.groups))))
 	}
-	return d.changes(sets, &next)
+	return d.changes([]model.RecordType{chosen}, next)
 }
 
 func (d *decision) wantedValues(t model.RecordType) []string {

@@ -15,8 +15,8 @@ type group struct {
 	hashes map[string]string // by zone id
 	ours   bool
 	rules  []*rule
-	// mistyped is set when a mistake in the tags may be hiding a name.
-	mistyped bool
+	// unusable is set when some tag cannot be used, whatever the members.
+	unusable bool
 	problems []model.Problem
 	// families are the slot records that the group's {n} templates would use.
 	families  []Key
@@ -50,6 +50,8 @@ type template struct {
 	zone model.Zone
 	// deeper lists the candidates when the zone depends on a filled-in value.
 	deeper rules.Zones
+	// suspect is set when its tag has an unusable template too, so it may be half of a name.
+	suspect bool
 }
 
 // addressUse says whose an address is, or was.
@@ -61,7 +63,7 @@ type addressUse struct {
 func (g *group) set(state model.Group, config rules.Config, opts Options) {
 	g.Group, g.config, g.ours = state, config, config.Owner == opts.Owner.Name
 	g.rules, g.families, g.byAddress, g.byHolder = nil, nil, nil, nil
-	g.mistyped, g.problems = config.Held, slices.Clone(config.Problems)
+	g.unusable, g.problems = config.Held, slices.Clone(config.Problems)
 	if !g.ours || opts.Purge {
 		return
 	}
@@ -82,7 +84,7 @@ func (g *group) bindRule(source *rules.Rule, opts Options) *rule {
 	bind := func(t rules.Template) *template {
 		bound, err := bindTemplate(t.Bind(g.Name, opts.Owner.Region), zones)
 		if err != nil {
-			g.mistyped = true
+			g.unusable = true
 			g.problems = append(g.problems, rules.TagProblem(g.Name, r.Source, err))
 		}
 		return bound
@@ -105,6 +107,12 @@ func (g *group) bindRule(source *rules.Rule, opts Options) *rule {
 		if bound := bind(s.Name); bound != nil {
 			r.services = append(r.services, service{bound, s.Port})
 		}
+	}
+	for _, t := range r.templates {
+		t.suspect = r.LostTemplate || len(r.templates) < len(r.Templates)
+	}
+	for _, s := range r.services {
+		s.suspect = r.LostService || len(r.services) < len(r.Services)
 	}
 	return r
 }
@@ -134,8 +142,11 @@ func bindTemplate(t rules.Template, zones rules.Zones) (*template, error) {
 	return bound, nil
 }
 
+// mistyped reports whether a mistake in the tags may be hiding a name.
+func (g *group) mistyped() bool { return g.ours && (g.unusable || len(g.memberProblems) > 0) }
+
 // held reports whether records that no rule accounts for must stay.
-func (g *group) held() bool { return g.mistyped || !g.ours || g.numbering.unknown }
+func (g *group) held() bool { return g.mistyped() || !g.ours || g.numbering.unknown }
 
 func (g *group) member(id string) *model.Member {
 	i, ok := slices.BinarySearchFunc(g.Members, id, func(m model.Member, id string) int { return strings.Compare(m.ID, id) })

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"dnsd/internal/model"
 )
@@ -120,6 +121,16 @@ type marker struct {
 func (m *marker) says(other *marker) bool {
 	return m.owner == other.owner && m.own == other.own && m.parked == other.parked && m.meltwater == other.meltwater &&
 		slices.Equal(m.types, other.types) && slices.Equal(m.groups, other.groups) && slices.Equal(m.holders, other.holders)
+}
+
+// written returns the time of the write that made the marker, or zero if its
+// serial is too small to be one.
+func (m *marker) written() time.Time {
+	const earliest, latest = 1 << 39, 1 << 46 // the years 1987 and 4199
+	if m.serial < earliest || m.serial > latest {
+		return time.Time{}
+	}
+	return time.UnixMilli(int64(m.serial))
 }
 
 func (m *marker) flags() map[byte]*bool {

@@ -18,15 +18,27 @@ func (d *decision) establishOwnership() bool {
 	if d.marker == nil && len(d.markerSets) > 0 && !d.takeOver(named) {
 		return false
 	}
+	delegation := d.zone.delegationOf(d.key.Name)
+	if delegation != "" && d.anyClaim(d.wins) {
+		d.reportConflict("the NS record at "+delegation+" hands the name to other servers, so resolvers never ask this zone for it",
+			"Give dnsd the zone "+delegation+" as --zone, choose another name, or delete the NS record")
+	}
 	for _, t := range managedTypes {
-		set := model.FindSet(d.sets, t)
+		set := canonicalSet(model.FindSet(d.sets, t))
 		exists := set.Type == t
 		if exists && !set.Routed && d.prior != nil && slices.Contains(d.prior.types, t) {
 			d.owned = append(d.owned, set)
 			continue
 		}
 		switch asked := d.anyClaim(func(c *claim) bool { return c.kind == t && d.wins(c) }); {
+		case delegation != "":
+			d.blocked = append(d.blocked, t)
 		case exists && !set.Routed && d.mayAdopt(set, named):
+			if !named && d.anyClaim(func(c *claim) bool { return !c.own && c.group.Partial }) {
+				// The members that are not known yet may belong in the record too.
+				d.blocked = append(d.blocked, t)
+				continue
+			}
 			d.owned, d.adopted = append(d.owned, set), true
 		case !asked:
 		case model.FindSet(d.sets, model.CNAME).Type != "":
@@ -39,7 +51,13 @@ func (d *decision) establishOwnership() bool {
 		}
 	}
 	// Records that are already the owner's go on following the fleet.
-	return d.conflict == "" || d.marker != nil
+	return d.conflict == "" && len(d.blocked) == 0 || d.marker != nil
+}
+
+// taken reports whether a member's own name leads to somebody else's host, or nowhere.
+func (d *decision) taken() bool {
+	foreign := d.marker == nil && len(d.markerSets) > 0 || slices.ContainsFunc(d.blocked, model.RecordType.IsAddress)
+	return d.conflict != "" && foreign && d.anyClaim(func(c *claim) bool { return c.own && c.kind.IsAddress() && d.wins(c) })
 }
 
 // takeOver deals with a marker that is not the owner's.
@@ -66,20 +84,9 @@ func (d *decision) mayAdopt(set model.RecordSet, named bool) bool {
 	if named {
 		return d.anyClaim(func(c *claim) bool { return c.kind == set.Type && !c.group.config.Paused && !c.group.Deleting })
 	}
-	claimed := d.claimedValues(set.Type)
-	if len(claimed) == 0 {
-		return false
-	}
-	serving := d.best[family(set.Type)] >= rankLastResort
-	return !slices.ContainsFunc(set.Values, func(value string) bool {
-		value = canonical(set.Type, value)
-		// An address from dnsd:empty proves nothing: whoever tags a group can choose it.
-		vouches := func(c *claim) bool { return c.member != nil || value == defaultPark(set.Type) }
-		if d.anyClaim(func(c *claim) bool { return c.value == value && vouches(c) && (serving || d.wins(c)) }) {
-			return false
-		}
-		return !serving || !d.anyGroup(func(g *group) bool { return g.userOf(value).current() })
-	})
+	// An address from dnsd:empty proves nothing: whoever tags a group can choose it.
+	chosen := set.Type.IsAddress() && d.best[family(set.Type)] == rankParkChosen
+	return !chosen && slices.Equal(set.Values, d.claimedValues(set.Type))
 }
 
 func (d *decision) block(t model.RecordType, detail, remedy string) {

@@ -50,6 +50,8 @@ type Planner struct {
 	tables   map[Key]struct{}
 	renumber bool
 	problems map[Key][]model.Problem
+	// unserved holds the problem that each unserved name will be, and since when it has been so.
+	unserved map[Key]unserved
 	managed  int
 	now      time.Time
 }
@@ -60,6 +62,8 @@ type zone struct {
 	loaded bool
 	groups map[string]*group           // by hash
 	marked map[string]map[Key]struct{} // the keys whose markers list a group's hash
+	// delegated holds the names below the zone's own that have an NS record.
+	delegated map[string]bool
 }
 
 // entry is what is known and what is asked of one name.
@@ -70,7 +74,9 @@ type entry struct {
 	// the marker and nothing else, because the records are then still the owner's.
 	marker *marker
 	// edited is set when the records have changed since the marker was last seen.
-	edited      bool
+	edited bool
+	// taken is set when the last decision found that the name does not lead to its members.
+	taken       bool
 	undeletable bool
 	unwritable  bool
 	claims      []claim
@@ -82,10 +88,10 @@ func New(opts Options) *Planner {
 	p := &Planner{
 		opts: opts, zones: map[string]*zone{}, groups: map[string]*group{}, entries: map[Key]*entry{},
 		dirtyGroups: map[*group]struct{}{}, dirty: map[Key]struct{}{}, tables: map[Key]struct{}{},
-		problems: map[Key][]model.Problem{},
+		problems: map[Key][]model.Problem{}, unserved: map[Key]unserved{},
 	}
 	for _, z := range opts.Zones {
-		p.zones[z.ID] = &zone{Zone: z, owner: opts.Owner.hash(z.ID), groups: map[string]*group{}, marked: map[string]map[Key]struct{}{}}
+		p.zones[z.ID] = &zone{Zone: z, owner: opts.Owner.hash(z.ID), groups: map[string]*group{}, marked: map[string]map[Key]struct{}{}, delegated: map[string]bool{}}
 	}
 	return p
 }
@@ -196,19 +202,21 @@ func (p *Planner) Update(now time.Time) []Outcome {
 		outcomes = p.assignSlots()
 		p.renumber = false
 	}
-	for g := range p.dirtyGroups {
-		p.withdrawClaims(g)
-		p.fileClaims(g)
-	}
-	outcomes = slices.Grow(outcomes, len(p.dirty))
-	for key := range p.dirty {
-		if e := p.entries[key]; e != nil && p.zones[key.Zone].loaded {
-			outcomes = append(outcomes, p.conclude(p.decide(key, e)))
+	// A second round is for the records that point at names which the first found taken or free.
+	for len(p.dirty)+len(p.dirtyGroups) > 0 {
+		for g := range p.dirtyGroups {
+			p.withdrawClaims(g)
+			p.fileClaims(g)
 		}
-	}
-	// Fresh maps, as a cleared one costs as much to walk as it ever held.
-	if len(p.dirty)+len(p.dirtyGroups) > 0 {
+		dirty := p.dirty
+		// Fresh maps, as a cleared one costs as much to walk as it ever held.
 		p.dirty, p.dirtyGroups = map[Key]struct{}{}, map[*group]struct{}{}
+		outcomes = slices.Grow(outcomes, len(dirty))
+		for key := range dirty {
+			if e := p.entries[key]; e != nil && p.zones[key.Zone].loaded {
+				outcomes = append(outcomes, p.conclude(p.decide(key, e)))
+			}
+		}
 	}
 	return outcomes
 }
@@ -220,6 +228,15 @@ func (p *Planner) conclude(d *decision) Outcome {
 		p.problems[d.key] = d.problems
 	} else {
 		delete(p.problems, d.key)
+	}
+	p.noteUnserved(d)
+	if taken := d.taken(); taken != e.taken {
+		e.taken = taken
+		for _, c := range d.claims {
+			if len(c.rule.services) > 0 || c.rule.PTR {
+				p.dirtyGroups[c.group] = struct{}{}
+			}
+		}
 	}
 	maps.DeleteFunc(e.confirmed, func(doubt string, _ bool) bool { return !slices.Contains(d.dismissed, doubt) })
 	e.unwritable = e.unwritable && d.edit != nil
@@ -239,6 +256,8 @@ func (p *Planner) Problems() []model.Problem {
 	for _, g := range p.groups {
 		switch {
 		case p.opts.Purge:
+		case g.ours && !g.config.Tagged && !p.Marks(g.Name):
+			// What looks like a mistyped key may be another tool's.
 		case g.ours:
 			problems = append(append(problems, g.problems...), g.memberProblems...)
 		case p.Marks(g.Name):

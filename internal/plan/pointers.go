@@ -11,9 +11,15 @@ import (
 	"dnsd/internal/rules"
 )
 
+const targetTaken = "its own name is in conflict"
+
 // pointerClaims files the SRV and PTR claims that point at a member's own name.
 func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
 	r, m := target.rule, target.member
+	target.due = false
+	if e := c.planner.entries[Key{zone.ID, name}]; e != nil && e.taken && target.rank != rankOut {
+		target.standing = out(targetTaken)
+	}
 	for _, s := range r.services {
 		serviceName, serviceZone, ok := c.name(r, s.template, rules.Values{Member: m})
 		if ok && !serviceZone.Private && r.keepsPrivate(zone) {
@@ -21,6 +27,7 @@ func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
 		} else if ok {
 			cl := target
 			cl.own, cl.kind, cl.value = false, model.SRV, "0 0 "+strconv.Itoa(int(s.port))+" "+name+"."
+			cl.suspect = s.suspect
 			if cl.rank != rankOut {
 				cl.standing = sharedStanding(m, true)
 			}
@@ -58,9 +65,9 @@ func (r *rule) keepsPrivate(zone model.Zone) bool {
 
 // reverseZone prefers a zone that is as private as the name pointed at.
 func (c *claimant) reverseZone(r *rule, reverse string, target model.Zone) (model.Zone, error) {
-	zone, err := rules.ZoneChoice{Private: target.Private, Public: !target.Private}.Among(c.zones).For(reverse)
+	zone, err := rules.ZoneChoice{Private: target.Private, Public: !target.Private}.Among(c.planner.opts.Zones).For(reverse)
 	if err != nil && !r.keepsPrivate(target) {
-		return rules.Zones(c.zones).For(reverse)
+		return rules.Zones(c.planner.opts.Zones).For(reverse)
 	}
 	return zone, err
 }

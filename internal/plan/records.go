@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"dnsd/internal/model"
+	"dnsd/internal/rules"
 )
 
 // Loaded says that a zone has been read whole. Until then nothing is planned in it.
@@ -22,6 +23,7 @@ func (p *Planner) Loaded(zoneID string) {
 // reports whether they are news.
 func (p *Planner) Observe(zoneID, record string, sets []model.RecordSet) (changed bool) {
 	key, isMarker := KeyOf(zoneID, record)
+	p.observeDelegation(p.zones[zoneID], record, model.FindSet(sets, model.NS).Type != "")
 	sets = slices.DeleteFunc(slices.Clone(sets), func(s model.RecordSet) bool {
 		return s.Type != model.CNAME && (isMarker && s.Type != model.TXT || !isMarker && !slices.Contains(managedTypes[:], s.Type))
 	})
@@ -59,6 +61,40 @@ func (p *Planner) Observe(zoneID, record string, sets []model.RecordSet) (change
 		p.touchPointers(key, e)
 	}
 	return changed
+}
+
+func (p *Planner) observeDelegation(z *zone, record string, delegated bool) {
+	if record == z.Name || delegated == z.delegated[record] {
+		return
+	}
+	if delete(z.delegated, record); delegated {
+		z.delegated[record] = true
+	}
+	for key := range p.entries {
+		if key.Zone == z.ID && rules.Within(key.Name, record) {
+			p.touch(key)
+		}
+	}
+}
+
+// delegationOf returns the name at which the zone hands a name to other servers, if it does.
+func (z *zone) delegationOf(name string) string {
+	for ; len(z.delegated) > 0 && len(name) > len(z.Name); _, name, _ = strings.Cut(name, ".") {
+		if z.delegated[name] {
+			return name
+		}
+	}
+	return ""
+}
+
+// Strangers returns how many names carry the marker of another owner.
+func (p *Planner) Strangers() (n int) {
+	for key, e := range p.entries {
+		if e.marker == nil && !key.IsTable() && parseMarker(e.markerSets) != nil {
+			n++
+		}
+	}
+	return n
 }
 
 // touchPointers has the names of a held group decided again when one of its own
@@ -142,6 +178,9 @@ func (p *Planner) Records(zoneID string) map[string]struct{} {
 		if key.Zone == zoneID && len(e.markerSets) > 0 {
 			records[key.MarkerName()] = struct{}{}
 		}
+	}
+	for name := range p.zones[zoneID].delegated {
+		records[name] = struct{}{}
 	}
 	return records
 }

@@ -17,7 +17,10 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 		return false
 	}
 	if t.IsAddress() && (value == defaultPark(t) || d.prior != nil && d.prior.parked) {
-		switch {
+		switch mistyped := d.anyGroup(func(g *group) bool { return g.mistyped() && !g.Deleting && d.lists(g) }); {
+		case mistyped && d.best[family(t)] < rankParkChosen:
+			// The mistyped key may be the one that parked the name, or chose where.
+			return d.freeze()
 		case len(d.claims) > 0 && !d.anyGroup(func(g *group) bool { return g.numbering.unknown }):
 			return false
 		case d.markedPaused() || d.anyGroup(func(g *group) bool { return g.held() && !g.Deleting }):
@@ -27,8 +30,13 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 	}
 	// An SRV value names a slot, which may have passed from a member that left to one that serves.
 	d.byNumber = d.byNumber || t == model.SRV
-	if !t.IsAddress() && d.anyGroup((*group).held) {
+	taken := d.anyClaim(func(c *claim) bool { return c.value == value && c.reason == targetTaken })
+	if taken || !t.IsAddress() && d.anyGroup((*group).held) {
 		d.targets = append(d.targets, d.p.keysOf(targetOf(value))...)
+	}
+	if taken {
+		d.causes = append(d.causes, targetOf(value)+" is in conflict")
+		return false
 	}
 	if g, use := d.source(t, value); g != nil {
 		return d.keepsFor(g, use, t, value)
@@ -69,9 +77,12 @@ func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value 
 		reason = "changed address"
 	case g.Deleting:
 		reason = "its group is being deleted"
-	case g.mistyped && (own || sharedStanding(m, false).rank != rankOut) &&
-		d.anyClaim(func(c *claim) bool { return c.member == m && c.kind == t && c.value == "" }):
-		// The mistyped key may be the one that chose this address.
+	case g.mistyped() && d.mayHaveAskedFor(m, t, value):
+		for _, c := range d.claims {
+			if c.member == m && c.kind == t {
+				d.displaced = append(d.displaced, c.value)
+			}
+		}
 		return d.freeze()
 	case !own && (claimed || m.State.Phase() == model.PhaseLeaving || m.State.Phase() == model.PhaseRefreshing):
 		reason = sharedStanding(m, t == model.SRV).reason
@@ -89,6 +100,18 @@ func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value 
 		d.withdrawn = append(d.withdrawn, m.ID)
 	}
 	return false
+}
+
+// mayHaveAskedFor reports whether a member would still have a value in the name,
+// if it is only a typo that has changed its address or its own name.
+func (d *decision) mayHaveAskedFor(m *model.Member, t model.RecordType, value string) bool {
+	if d.anyClaim(func(c *claim) bool { return c.member == m && c.value == value }) {
+		return false
+	}
+	if d.prior != nil && d.prior.own {
+		return d.anyClaim(func(c *claim) bool { return c.member == m && c.kind == t })
+	}
+	return sharedStanding(m, t == model.SRV).rank >= max(rankLastResort, d.best[family(t)])
 }
 
 func (d *decision) freeze() bool {
@@ -163,7 +186,7 @@ func (p *Planner) addressesOf(name string) []string {
 	for _, key := range p.keysOf(name) {
 		if e := p.entries[key]; e != nil {
 			for _, t := range addressTypes {
-				addresses = append(addresses, model.FindSet(e.sets, t).Values...)
+				addresses = append(addresses, canonicalSet(model.FindSet(e.sets, t)).Values...)
 			}
 		}
 	}

@@ -17,6 +17,7 @@ const (
 	StateOK       NameState = "ok"       // published as wanted
 	StatePending  NameState = "pending"  // a write is due
 	StateConflict NameState = "conflict" // someone else's record is in the way
+	StateUnserved NameState = "unserved" // it should have a member, and has no healthy one
 	StateHeld     NameState = "held"     // some values stay for a held or paused group
 	StateUnknown  NameState = "unknown"  // its zone has not been read
 )
@@ -38,8 +39,10 @@ type NameReport struct {
 	Actual       []model.RecordSet `json:"actual"`
 	WantedParked bool              `json:"wanted_parked"`
 	ActualParked bool              `json:"actual_parked"`
-	// Reason is the cause of the write that is due, or the conflict.
-	Reason  string    `json:"reason,omitempty"`
+	// Reason says why the state is not ok.
+	Reason string `json:"reason,omitempty"`
+	// Due is set when a write is due, whatever the state.
+	Due     bool      `json:"-"`
 	Groups  []string  `json:"groups"`
 	Sources []Source  `json:"sources"`
 	LeftOut []LeftOut `json:"left_out"`
@@ -99,7 +102,9 @@ func (p *Planner) Report() Report {
 	}
 	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(strings.Compare(a.Name, b.Name), a.Compare(b)) })
 	for _, key := range keys {
-		report.Names = append(report.Names, p.decide(key, p.entries[key]).report(members))
+		if d := p.decide(key, p.entries[key]); len(d.claims) > 0 || d.marker != nil {
+			report.Names = append(report.Names, d.report(members))
+		}
 	}
 	return report
 }
@@ -137,9 +142,12 @@ func (d *decision) report(members map[*model.Member]*MemberReport) NameReport {
 	report := NameReport{
 		Name: d.key.Name, Zone: d.key.Zone, State: StateOK, Groups: append([]string{}, d.basis().Groups...),
 		Shared: d.anyClaim(func(c *claim) bool { return !c.own }) || len(d.claims) == 0 && !d.marker.own,
-		Wanted: append([]model.RecordSet{}, d.wanted...), Actual: append([]model.RecordSet{}, d.sets...),
+		Wanted: append([]model.RecordSet{}, d.wanted...), Actual: []model.RecordSet{}, Due: d.edit != nil || len(d.doubts) > 0,
 		WantedParked: d.parked, ActualParked: d.marker != nil && d.marker.parked,
 		Sources: []Source{}, LeftOut: []LeftOut{},
+	}
+	for _, set := range d.sets {
+		report.Actual = append(report.Actual, canonicalSet(set))
 	}
 	switch {
 	case !d.zone.loaded:
@@ -151,12 +159,18 @@ func (d *decision) report(members map[*model.Member]*MemberReport) NameReport {
 				report.Wanted = append(report.Wanted, model.RecordSet{Type: t, TTL: d.ttl(t), Values: values})
 			}
 		}
+	case d.unserved():
+		report.State, report.Reason = StateUnserved, "it should have a member, and has no healthy one"
 	case d.edit != nil:
 		report.State, report.Reason = StatePending, d.edit.Cause
 	case len(d.doubts) > 0:
 		report.State, report.Reason = StatePending, "a value belongs to no member, and goes if a second look agrees"
+	case d.needsMeltwater():
+		report.State, report.Reason = StateHeld, "only the tag asg:hostname_pattern asks for it, which is not read without --meltwater-tags"
 	case d.frozen:
-		report.State = StateHeld
+		report.State, report.Reason = StateHeld, "a group behind it is paused, has unusable tags or names another owner"
+	case len(d.blocked) > 0:
+		report.State, report.Reason = StatePending, "it may be adopted once every member's address is known"
 	}
 	reasons := map[*model.Member]string{}
 	for i := range d.claims {

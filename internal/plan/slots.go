@@ -20,6 +20,8 @@ type numbering struct {
 	vacant  []int
 	// expected is the desired capacity of all groups that share the slots.
 	expected int
+	// lacking is how many of the vacancies that capacity calls a member to.
+	lacking int
 	// unknown is set while the slot record cannot be read.
 	unknown bool
 	// unsettled is set while the slot record has a doubt or an edit, either of
@@ -41,7 +43,7 @@ func (n *numbering) of(m *model.Member) (slot int, tentative bool) {
 }
 
 func (n *numbering) equal(other *numbering) bool {
-	return n.table == other.table && n.expected == other.expected && n.unknown == other.unknown && n.unsettled == other.unsettled &&
+	return n.table == other.table && n.expected == other.expected && n.lacking == other.lacking && n.unknown == other.unknown && n.unsettled == other.unsettled &&
 		slices.Equal(n.vacant, other.vacant) && maps.Equal(n.numbers, other.numbers)
 }
 
@@ -113,6 +115,7 @@ type assignment struct {
 	// occupied marks the slots whose holder is known.
 	occupied map[int]bool
 	listed   []string // hashes of the groups that have holders
+	working  int      // the holders that count towards the desired capacity
 }
 
 type candidate struct {
@@ -160,7 +163,7 @@ func (a *assignment) run() {
 	}
 	for _, g := range a.pool {
 		n := a.numberings[g]
-		n.unknown, n.vacant, n.expected = false, vacant, expected
+		n.unknown, n.vacant, n.expected, n.lacking = false, vacant, expected, expected-a.working
 	}
 	for len(a.holders) > 0 && a.holders[len(a.holders)-1] == "" {
 		a.holders = a.holders[:len(a.holders)-1]
@@ -231,7 +234,7 @@ func (a *assignment) stillHolds(g *group, m *model.Member, holder string) bool {
 		return true
 	case m.Left() || g.Deleting:
 		return false
-	case table == a.key || g.mistyped || !g.ours:
+	case table == a.key || g.unusable || !g.ours:
 		return true
 	case numbered:
 		// The templates changed: the number stays here until its new record has it.
@@ -244,6 +247,9 @@ func (a *assignment) stillHolds(g *group, m *model.Member, holder string) bool {
 func (a *assignment) give(c candidate, slot int, stored bool) {
 	a.holders = withHolder(a.holders, slot, holderHash(c.member.ID))
 	a.occupied[slot] = true
+	if countsAsCapacity(c.member) {
+		a.working++
+	}
 	a.listed = append(a.listed, c.group.hashes[a.key.Zone])
 	if a.tables[c.group] == a.key {
 		a.numberings[c.group].numbers[c.member.ID] = number{slot, stored}

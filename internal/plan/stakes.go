@@ -15,7 +15,7 @@ func (p *Planner) claimsOf(g *group, instance string) (map[Key][]claim, []unname
 		m = &model.Member{ID: instance}
 	}
 	claims := map[Key][]claim{}
-	c := claimant{group: g, zones: p.opts.Zones, emit: func(key Key, c claim) { claims[key] = append(claims[key], c) }}
+	c := claimant{group: g, planner: p, emit: func(key Key, c claim) { claims[key] = append(claims[key], c) }}
 	for _, r := range g.rules {
 		c.memberClaims(r, m)
 	}
@@ -141,14 +141,6 @@ func (p *Planner) SharedNames(group string, extra []Key) []SharedName {
 		return nil
 	}
 	keys := slices.Concat(g.sharedKeys, extra)
-	// A member has no claim on a service while its own name is not known.
-	for _, r := range g.rules {
-		for _, s := range r.services {
-			if name, zone, err := s.place(r, rules.Values{Slot: -1}); err == nil {
-				keys = append(keys, Key{zone.ID, name})
-			}
-		}
-	}
 	for id, z := range p.zones {
 		for key := range z.marked[g.hashes[id]] {
 			if !p.entries[key].marker.own && !key.IsTable() {

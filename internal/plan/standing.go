@@ -70,3 +70,9 @@ func sharedStanding(m *model.Member, service bool) standing {
 func mayTakeSlot(m *model.Member) bool {
 	return ownStanding(m).rank == rankServing && m.State.Phase() != model.PhaseLeaving
 }
+
+// countsAsCapacity reports whether a member is one of its group's desired capacity.
+func countsAsCapacity(m *model.Member) bool {
+	phase := m.State.Phase()
+	return phase == model.PhaseLaunching || phase == model.PhaseInService || phase == model.PhaseRefreshing
+}

@@ -66,7 +66,7 @@ func TestTheStoredFormatIsReadWhole(t *testing.T) {
 		}
 
 		// The numbers are understood, and every record is known to be the owner's.
-		if self, err := w.engine("whoami", options{}).Identify(w.t.Context(), brokers[21].ID); err != nil {
+		if self, err := w.engine("whoami", options{}).Identify(w.t.Context(), brokers[21].ID, 0); err != nil {
 			w.t.Fatal(err)
 		} else {
 			w.want(fmt.Sprint("kafka-", *self.Slot), brokers[21].PrivateIP)

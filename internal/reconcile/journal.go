@@ -108,6 +108,8 @@ func (e *Engine) takeStock() {
 	if !e.lastPass.IsZero() {
 		e.metrics.LastPass.Set(float64(e.lastPass.Unix()))
 		e.metrics.Names.Set(float64(e.planner.Managed()))
+		unserved, _ := e.planner.Unserved(e.now)
+		e.metrics.UnservedNames.Set(float64(unserved))
 	}
 	e.metrics.PendingNames.Set(float64(pending))
 	e.metrics.OpenHooks.Set(float64(e.openHooks()))
@@ -183,6 +185,10 @@ func (e *Engine) allProblems() []model.Problem {
 	}
 	if e.planner != nil {
 		problems = append(problems, e.planner.Problems()...)
+	}
+	if e.planner != nil && e.mode == modeRun {
+		_, unserved := e.planner.Unserved(e.now)
+		problems = append(problems, unserved...)
 	}
 	if e.queue != nil {
 		problems = append(problems, e.queue.Problems()...)

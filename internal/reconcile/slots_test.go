@@ -1,17 +1,13 @@
 package reconcile_test
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"dnsd/internal/awssim"
-	"dnsd/internal/reconcile"
 )
 
 const brokers = "kafka-{n}.example.com"
@@ -188,23 +184,6 @@ func TestRacingReplicasGiveEachMemberOneNumber(t *testing.T) {
 		for _, in := range live {
 			w.want(numbers[in.PrivateIP], in.PrivateIP)
 			w.wantIn(other, numbers[in.PrivateIP]+".example.org.", "A", in.PrivateIP)
-		}
-	})
-}
-
-func TestAnInstanceLearnsItsNumber(t *testing.T) {
-	scenario(t, func(w *world) {
-		w.group("b", brokers+" all.example.com {id}.example.com", 0)
-		m := w.brokers("a", "b")
-		asking := w.engine("whoami", options{})
-		if _, err := asking.Identify(w.t.Context(), m[1].ID); !errors.Is(err, reconcile.ErrNotYet) || w.writes.Load() > 0 {
-			t.Fatalf("before any daemon ran: %v, with %d writes", err, w.writes.Load())
-		}
-		w.sync(options{}, 0)
-		self, err := asking.Identify(w.t.Context(), m[1].ID)
-		want := reconcile.Self{Instance: m[1].ID, Group: "b", Slot: new(1), Names: []string{full(m[1].ID), full("kafka-1")}, Shared: []string{full("all")}}
-		if diff := cmp.Diff(want, self); err != nil || diff != "" {
-			t.Errorf("%v (-want +got):\n%s", err, diff)
 		}
 	})
 }

@@ -62,6 +62,8 @@ type Snapshot struct {
 	Zones    []model.Zone
 	Problems []model.Problem
 	plan.Report
+	// Strangers counts the names that carry another owner's marker.
+	Strangers int
 	// Pending holds the writes that are due, in order of name.
 	Pending []Change
 	// Recent holds a daemon's latest writes, newest first.
@@ -84,7 +86,7 @@ func (e *Engine) snapshot() Snapshot {
 	s := Snapshot{Taken: e.now, LastPass: e.lastPass, Owner: e.owner, Problems: e.allProblems(), Pending: []Change{}, Recent: slices.Clone(e.recent)}
 	slices.Reverse(s.Recent)
 	if e.planning() {
-		s.Report = e.planner.Report()
+		s.Report, s.Strangers = e.planner.Report(), e.planner.Strangers()
 	}
 	for _, z := range e.zones {
 		s.Zones = append(s.Zones, z.Zone)

@@ -4,40 +4,66 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"time"
 
 	"dnsd/internal/awsapi"
+	"dnsd/internal/fleet"
 	"dnsd/internal/model"
 	"dnsd/internal/plan"
 	"dnsd/internal/route53"
 	"dnsd/internal/rules"
 )
 
-// Self is what an instance is called.
-type Self struct {
-	Instance string `json:"instance"`
-	Group    string `json:"group"`
-	// Slot is nil unless the instance has a stored number.
-	Slot *int `json:"slot"`
-	// Names are its own names, and Shared the names that it serves with others.
-	Names  []string `json:"names"`
-	Shared []string `json:"shared"`
-}
-
-// ErrNotYet is wrapped by the errors of Identify that time may cure.
-var ErrNotYet = errors.New("not yet")
+// errNotYet is wrapped by the errors that time may cure.
+var errNotYet = errors.New("not yet")
 
 type notYet string
 
 func (n notYet) Error() string      { return string(n) }
-func (notYet) Is(target error) bool { return target == ErrNotYet }
+func (notYet) Is(target error) bool { return target == errNotYet }
 
-// Identify returns an instance's slot and names once they are published. Every
-// instance of a fleet may ask as it boots, so it reads only the names concerned.
-func (e *Engine) Identify(ctx context.Context, id string) (Self, error) {
-	self, err := e.identifyInstance(ctx, id)
+// Identify returns an instance's slot and names once they are published and,
+// if it may wait, in sync. Every instance of a fleet may ask as it boots, so it
+// reads only the names concerned.
+func (e *Engine) Identify(ctx context.Context, id string, wait time.Duration) (plan.Self, error) {
+	deadline := time.Now().Add(wait)
+	sleep := func(d time.Duration) error {
+		select {
+		case <-ctx.Done():
+		case <-time.After(min(d, time.Until(deadline))):
+		}
+		return context.Cause(ctx)
+	}
+	identity, err := e.identify(ctx, id)
+	for pause := time.Second; errors.Is(err, errNotYet) && time.Now().Before(deadline); pause = min(2*pause, 8*time.Second) {
+		if err = sleep(pause/2 + rand.N(pause/2)); err == nil {
+			identity, err = e.identify(ctx, id)
+		}
+	}
+	if err != nil || wait == 0 {
+		return identity.Self, err
+	}
+	if identity.Written.IsZero() || identity.Written.After(time.Now()) {
+		identity.Written = time.Now()
+	}
+	inSync := identity.Written.Add(plan.AssumedPropagation)
+	if inSync.After(deadline) {
+		return identity.Self, fmt.Errorf("the names of %s are written, but Route 53 may need a minute to have them in sync; give a longer --wait", id)
+	}
+	return identity.Self, sleep(time.Until(inSync))
+}
+
+func (e *Engine) identify(ctx context.Context, id string) (plan.Identity, error) {
+	self, err := e.identifyInstance(ctx, id, false)
+	if err == nil && self.NeedsGroup {
+		self, err = e.identifyInstance(ctx, id, true)
+	}
+	if err == nil && len(self.Lacks) > 0 {
+		return self, notYet(model.Printable(id + " does not have its names: " + strings.Join(self.Lacks, "; ")))
+	}
 	if err != nil && awsapi.Action(err) != "" {
 		if !awsapi.Denied(err) && !awsapi.BadCredentials(err) {
 			return self, notYet(explained(err).Error())
@@ -47,8 +73,8 @@ func (e *Engine) Identify(ctx context.Context, id string) (Self, error) {
 	return self, err
 }
 
-func (e *Engine) identifyInstance(ctx context.Context, id string) (Self, error) {
-	self := Self{Instance: id, Names: []string{}, Shared: []string{}}
+func (e *Engine) identifyInstance(ctx context.Context, id string, wholeGroup bool) (plan.Identity, error) {
+	self := plan.Identity{Self: plan.Self{Instance: id}}
 	if e.known == nil {
 		known, err := e.lookUp(ctx, e.owner)
 		if err != nil {
@@ -57,7 +83,7 @@ func (e *Engine) identifyInstance(ctx context.Context, id string) (Self, error) 
 		e.known = &known
 	}
 	planner := plan.New(*e.known)
-	if err := e.placeInstance(ctx, planner, &self); err != nil {
+	if err := e.placeInstance(ctx, planner, &self.Self, wholeGroup); err != nil {
 		return self, err
 	}
 	for _, z := range e.known.Zones {
@@ -74,20 +100,27 @@ func (e *Engine) identifyInstance(ctx context.Context, id string) (Self, error) 
 		}
 		more = len(keys) > 0
 		for _, key := range keys {
-			if own, _ := planner.OwnNames(self.Group, id); key.IsTable() || slices.ContainsFunc(own, func(n plan.OwnName) bool { return n.Key == key }) {
-				if err := e.readName(ctx, planner, key); err != nil {
-					return self, err
+			for name := key.Name; !key.IsTable() && strings.Count(name, ".") > 1; {
+				_, name, _ = strings.Cut(name, ".")
+				if parent := (plan.Key{Zone: key.Zone, Name: name}); !read[parent] {
+					read[parent] = true
+					if err := e.readName(ctx, planner, parent); err != nil {
+						return self, err
+					}
 				}
+			}
+			if err := e.readName(ctx, planner, key); err != nil {
+				return self, err
 			}
 			read[key] = true
 		}
 	}
-	return describeSelf(planner, self)
+	return planner.Identify(self.Group, id), nil
 }
 
 // placeInstance gives the planner all groups, since others may share the slots,
 // but the addresses of the one instance alone.
-func (e *Engine) placeInstance(ctx context.Context, planner *plan.Planner, self *Self) error {
+func (e *Engine) placeInstance(ctx context.Context, planner *plan.Planner, self *plan.Self, wholeGroup bool) error {
 	found, err := e.fleet.Instances(ctx, []string{self.Instance})
 	if err != nil {
 		return err
@@ -102,15 +135,29 @@ func (e *Engine) placeInstance(ctx context.Context, planner *plan.Planner, self 
 	}
 	for _, g := range groups {
 		config := rules.Parse(g.Name, g.Tags, rules.Options{Meltwater: e.opts.Meltwater})
-		g.Members = slices.DeleteFunc(g.Members, func(m model.Member) bool { return m.ID != self.Instance })
-		if len(g.Members) > 0 {
+		slices.SortFunc(g.Members, func(a, b model.Member) int { return strings.Compare(a.ID, b.ID) })
+		if slices.ContainsFunc(g.Members, func(m model.Member) bool { return m.ID == self.Instance }) {
 			switch {
 			case config.Owner != e.opts.Owner:
 				return fmt.Errorf("group %s belongs to the owner %q; give that as --owner", model.Printable(g.Name), config.Owner)
 			case !config.Tagged:
 				return fmt.Errorf("group %s has no dnsd:name tag; add one", model.Printable(g.Name))
 			}
-			g.Members[0].Instance, self.Group = instance, g.Name
+			self.Group = g.Name
+			for members := range slices.Chunk(g.Members, fleet.MaxInstanceIDs) {
+				var ids []string
+				for _, m := range members {
+					ids = append(ids, m.ID)
+				}
+				if wholeGroup {
+					if found, err = e.fleet.Instances(ctx, ids); err != nil {
+						return err
+					}
+				}
+				for i := range members {
+					members[i].Instance = found[members[i].ID]
+				}
+			}
 		}
 		planner.SetGroup(g, config)
 	}
@@ -140,51 +187,4 @@ func (e *Engine) readName(ctx context.Context, planner *plan.Planner, key plan.K
 		records = slices.DeleteFunc(records, func(record string) bool { return spans(record, route53.Position(record)) })
 	}
 	return nil
-}
-
-func describeSelf(planner *plan.Planner, self Self) (Self, error) {
-	report := planner.Report()
-	group := report.Groups[slices.IndexFunc(report.Groups, func(g plan.GroupReport) bool { return g.Name == self.Group })]
-	member := group.Members[0]
-	self.Slot = member.Slot
-	own, _ := planner.OwnNames(self.Group, self.Instance)
-	var lacking []string
-	for _, name := range own {
-		switch {
-		case name.Table != plan.Key{} || name.IsTable():
-			lacking = append(lacking, "it has no slot, or --zone lacks one of the daemon's zones")
-		case name.Conflict:
-			lacking = append(lacking, name.Name+" is taken")
-		case !name.Published:
-			lacking = append(lacking, name.Name+" is not published")
-		}
-	}
-	for _, name := range report.Names {
-		isMine := slices.Contains(member.Names, name.Name)
-		left := slices.IndexFunc(name.LeftOut, func(l plan.LeftOut) bool { return l.Instance == self.Instance })
-		switch {
-		case name.Shared && (isMine || left >= 0):
-			self.Shared = append(self.Shared, name.Name)
-		case isMine && !strings.HasSuffix(name.Name, ".arpa"), left >= 0 && group.Paused:
-			self.Names = append(self.Names, name.Name)
-		case left >= 0 && name.State != plan.StateConflict:
-			lacking = append(lacking, name.Name+": "+name.LeftOut[left].Reason)
-		}
-	}
-	self.Names, self.Shared = slices.Compact(self.Names), slices.Compact(self.Shared)
-	for _, left := range member.LeftOut {
-		// An instance tag may be meant for some members only.
-		if strings.Contains(left.Name, "{") && !strings.Contains(left.Reason, "{tag:") && left.Reason != string(rules.LackSlot) {
-			lacking = append(lacking, left.Name+": "+left.Reason)
-		}
-	}
-	if len(self.Names)+len(self.Shared)+len(lacking) == 0 {
-		return self, fmt.Errorf("the tags of group %s give %s no name; see dnsd status", model.Printable(self.Group), self.Instance)
-	}
-	if len(lacking) > 0 {
-		slices.Sort(lacking)
-		return self, notYet(model.Printable(fmt.Sprintf("%s does not have its names yet (%s); check that dnsd is running, and see dnsd status",
-			self.Instance, strings.Join(slices.Compact(lacking), "; "))))
-	}
-	return self, nil
 }

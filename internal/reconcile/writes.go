@@ -109,8 +109,12 @@ func (e *Engine) startWrite(z *zone) bool {
 	wanted := 0
 	for _, p := range edits {
 		wanted += len(p.Changes)
-		if batch.Add(p.Changes) {
+		if batch.Size.Changes >= batch.MaxChanges {
+			continue
+		}
+		if stamped := p.At(e.now); batch.Add(stamped.Changes) {
 			sent = append(sent, *p)
+			sent[len(sent)-1].Edit = stamped
 		}
 	}
 	if !e.await(e.budget.ChangesAt(e.now, min(wanted, enough))) || len(sent) == 0 {

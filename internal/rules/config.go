@@ -47,8 +47,12 @@ type Rule struct {
 	// Source is the tag that holds the templates, as it was typed.
 	Source    model.Tag
 	Templates []Template
-	TTL       int64
-	// KeepTTL is set when the TTL is unusable, so the published one stands.
+	// LostTemplate and LostService are set when an item of the name tag or the
+	// SRV tag is unusable. A stray space may then have cut the others short.
+	LostTemplate, LostService bool
+
+	TTL int64
+	// KeepTTL is set when the TTL is unusable or its key may be mistyped, so the published one stands.
 	KeepTTL   bool
 	Address   Address
 	Zone      ZoneChoice
@@ -107,21 +111,35 @@ func Parse(group string, tags []model.Tag, opts Options) Config {
 	labels := map[string]settings{}
 	tags = slices.SortedFunc(slices.Values(tags), func(a, b model.Tag) int { return cmp.Compare(a.Key, b.Key) })
 	for _, tag := range tags {
-		key := strings.Join(strings.Fields(fold(tag.Key)), "")
+		key := foldKey(tag)
 		if rest, ok := strings.CutPrefix(key, tagPrefix); ok {
 			p.Tagged = true
 			p.file(labels, rest, tag)
 		} else if opts.Meltwater && key == meltwaterTag {
 			p.Tagged = true
 			p.meltwaterRule(tag)
+		} else if meant := intendedKey(key, opts); meant != "" && !slices.ContainsFunc(tags, func(t model.Tag) bool { return foldKey(t) == meant }) {
+			p.Tagged = p.Tagged || strings.HasPrefix(key, "dnsd")
+			p.hold(tag, fault{"it looks like a mistyped " + meant + ", and is ignored", "Correct or remove it"})
 		}
 	}
 	p.groupTags(labels[""])
-	for _, label := range slices.Sorted(maps.Keys(labels)) {
-		p.rule(label, labels[label])
+	sorted := slices.Sorted(maps.Keys(labels))
+	for _, label := range sorted {
+		if _, named := labels[label]["name"]; !named {
+			p.reportNameless(label, labels[label])
+		}
+	}
+	keyInDoubt := p.Held
+	for _, label := range sorted {
+		if _, named := labels[label]["name"]; named {
+			p.rule(labels[label], keyInDoubt)
+		}
 	}
 	return p.Config
 }
+
+func foldKey(tag model.Tag) string { return strings.Join(strings.Fields(fold(tag.Key)), "") }
 
 // file puts a tag among the settings of its label.
 func (p *parser) file(labels map[string]settings, key string, tag model.Tag) {
@@ -154,25 +172,21 @@ func (p *parser) groupTags(s settings) {
 	read(s["pause"], parseBool, &p.Paused, p.report)
 }
 
-func (p *parser) rule(label string, s settings) {
-	source, named := s["name"]
-	if !named {
-		p.reportNameless(label, s)
-		return
-	}
+func (p *parser) rule(s settings, keyInDoubt bool) {
+	source := s["name"]
 	r := Rule{Source: source, TTL: DefaultTTL}
-	r.Templates = each(p, source, ParseTemplate)
+	r.Templates, r.LostTemplate = each(p, source, ParseTemplate)
 	if len(splitList(source.Value)) == 0 {
 		p.hold(source, fault{"it holds no name", "Give a name such as web.example.com, or remove the tag to remove the records"})
 	}
-	r.KeepTTL = !read(s["ttl"], parseTTL, &r.TTL, p.report)
+	r.KeepTTL = !read(s["ttl"], parseTTL, &r.TTL, p.report) || keyInDoubt && s["ttl"].Key == ""
 	// Of the choices for an empty name, only parking cannot take it away.
 	if !read(s["empty"], parseEmpty, &r.Empty, p.report) {
 		r.Empty.Park = true
 	}
 	read(s["slots"], parseSlots, &r.Slots, p.hold)
 	read(s["ptr"], parseBool, &r.PTR, p.hold)
-	r.Services = each(p, s["srv"], parseService)
+	r.Services, r.LostService = each(p, s["srv"], parseService)
 	if _, ok := r.Target(); !ok && len(r.Templates) > 0 {
 		noTarget := fault{"there is no name for it to point at", "Add a template with {id}, {ip} or {n} to " + source.Key}
 		if len(r.Services) > 0 {
@@ -197,7 +211,7 @@ func (p *parser) reportNameless(label string, s settings) {
 	}
 	for _, setting := range ruleSettings {
 		if tag, ok := s[setting]; ok {
-			p.report(tag, fault{"it has no effect without " + nameKey, "Add " + nameKey + " or remove this tag"})
+			p.hold(tag, fault{"it has no effect without " + nameKey, "Add " + nameKey + " or remove this tag"})
 			return
 		}
 	}
@@ -226,16 +240,16 @@ func read[T any](tag model.Tag, parse func(string) (T, error), dst *T, failed fu
 }
 
 // each parses the items of a list, and returns those that can be used.
-func each[T any](p *parser, tag model.Tag, parse func(string) (T, error)) []T {
-	var values []T
+func each[T any](p *parser, tag model.Tag, parse func(string) (T, error)) (values []T, lost bool) {
 	for _, item := range splitList(tag.Value) {
 		if value, err := parse(item); err != nil {
 			p.hold(tag, err)
+			lost = true
 		} else {
 			values = append(values, value)
 		}
 	}
-	return values
+	return values, lost
 }
 
 func (p *parser) hold(tag model.Tag, err error) {

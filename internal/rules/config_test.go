@@ -54,7 +54,7 @@ func TestMistakesAreReportedWithTheirEffect(t *testing.T) {
 		{"DNSD:NAME", "other.example.com", "same setting", true, 1},
 		{"dnsd:tll", "5", "no such tag", true, 1},
 		{"dnsd:admin:owner", "x", "belongs to the group", true, 1},
-		{"dnsd:admin:ttl", "5", "without dnsd:admin:name", false, 1},
+		{"dnsd:admin:ttl", "5", "without dnsd:admin:name", true, 1},
 		{"dnsd:ttl", "-1", "not a TTL", false, 1},
 		{"dnsd:ttl", "1500ms", "not a TTL", false, 1},
 		{"dnsd:ttl", "2147483648", "not a TTL", false, 1},

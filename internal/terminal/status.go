@@ -95,7 +95,7 @@ func nameRows(n view.Name) [][]span {
 	switch n.State {
 	case plan.StateOK:
 		state.style = green
-	case plan.StateConflict:
+	case plan.StateConflict, plan.StateUnserved:
 		state.style = red
 	}
 	rows[0][0], rows[0][1] = state, span{text: n.Name}

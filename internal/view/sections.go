@@ -155,9 +155,18 @@ func (s Status) FirstProblems() (first []model.Problem, more int) {
 	return first, len(s.Problems) - len(first)
 }
 
-// Total sums the status up: "7 names (6 ok, 1 conflict) in 3 groups, 1 problem".
+// Total sums the status up: "7 names (6 ok, 1 conflict) in 3 groups, 2 writes due, 1 problem".
 func (s Status) Total() string {
-	return tally(s.Names) + " in " + model.Count(len(s.Groups), "group") + ", " + model.Count(len(s.Problems), "problem")
+	total := tally(s.Names) + " in " + model.Count(len(s.Groups), "group") + ", "
+	if due := len(filter(s.Names, func(n plan.NameReport) bool { return n.Due })); due > 0 {
+		total += model.Count(due, "write") + " due, "
+	}
+	return total + model.Count(len(s.Problems), "problem")
+}
+
+// Amiss reports whether there is a problem, or a name without the member that it should have.
+func (s Status) Amiss() bool {
+	return len(s.Problems) > 0 || slices.ContainsFunc(s.Names, func(n plan.NameReport) bool { return n.State == plan.StateUnserved })
 }
 
 // The urgencies of a name.
@@ -170,7 +179,7 @@ const (
 
 func urgency(n plan.NameReport) int {
 	switch {
-	case n.State == plan.StateConflict:
+	case n.State == plan.StateConflict, n.State == plan.StateUnserved:
 		return blocked
 	case n.State != plan.StateOK:
 		return wrong
@@ -240,8 +249,6 @@ func notes(n plan.NameReport, group string, limit int) []string {
 	switch {
 	case n.Reason != "":
 		notes = append(notes, "because: "+n.Reason)
-	case n.State == plan.StateHeld:
-		notes = append(notes, "because: a group behind it is paused, has unusable tags or names another owner")
 	case n.State == plan.StateUnknown:
 		notes = append(notes, "because: its zone could not be read")
 	case n.ActualParked:

@@ -4,6 +4,7 @@
 package view
 
 import (
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -56,6 +57,9 @@ func (s Status) Select(query string) (part Status, found bool) {
 	name, err := rules.NormalizeName(query)
 	if err != nil {
 		name = query
+	}
+	if address, err := netip.ParseAddr(query); err == nil {
+		name = address.String()
 	}
 	lower := strings.ToLower(query)
 	for _, matches := range []func(string) bool{
