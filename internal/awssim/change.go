@@ -185,7 +185,8 @@ func (s *Sim) changeRecordSets(req *request, z *zone, doc *document) error {
 	notify(s, s.writeObservers, Write{
 		Caller: req.Caller, ZoneID: z.id, Comment: req.batch.Comment, Changes: changes, Time: s.now, InSyncAt: z.inSyncAt,
 	})
-	writeChangeInfo(doc, fmt.Sprintf(changeIDFormat, s.now.UnixNano(), s.next()), "PENDING", s.now)
+	s.batchesAccepted++
+	writeChangeInfo(doc, fmt.Sprintf(changeIDFormat, s.now.UnixNano(), s.batchesAccepted), "PENDING", s.now)
 	return nil
 }
 

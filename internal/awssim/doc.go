@@ -23,17 +23,24 @@
 //     [Sim.LeaveWarmPool], [Sim.SetLifecycleState], [Sim.Instance], [Sim.Metadata].
 //   - Hooks: [Sim.AddHook], [Sim.RemoveHook], [Sim.CompleteAction], [Sim.Actions].
 //   - Events: [Sim.AddQueue], [Sim.AttachRule], [Sim.Notify], [Sim.Send],
-//     [Sim.QueueDepth], [Sim.SetEventPolicy].
+//     [Sim.QueueDepth], [Sim.SetEventPolicy], [Sim.Receive], [Sim.Acknowledge],
+//     [Sim.NextMessage].
 //   - Accounts: [Sim.AddRole], [Sim.RequireRole], [Sim.SetAccount].
 //   - Faults: [Sim.Intercept], [Sim.SetLag], [Sim.HideFromEC2], [Sim.OmitGroup],
 //     [Sim.SetNeighbour], [Sim.SpendTokens], [Sim.SetClockSkew].
 //   - Watching: [Sim.Calls], [Sim.Throttles], [Sim.OnWrite], [Sim.OnActionEnd],
-//     [Sim.OnFleetChange].
+//     [Sim.OnFleetChange], [Sim.NextTimer].
 //
 // Groups never launch or terminate by themselves: the caller tells the story.
 // Naming a zone, group or queue that was never added panics. An operation that
 // does not fit an instance's present state does nothing and reports false, so a
 // random history need not track states.
+//
+// # Repeatability
+//
+// The same seed, operations and calls, at the same times and in the same order,
+// give the same replies and events. Timers that are due together fire in order of
+// creation. The ids of zones and instances do not depend on the calls.
 //
 // # Callbacks
 //

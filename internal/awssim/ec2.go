@@ -178,7 +178,7 @@ func (s *Sim) writeInstance(doc *document, in *instance, state *Instance) {
 		if in.options.SecondInterface {
 			interfaces = append(interfaces, addresses{private: ipv4(10, 1<<23+in.serial), v6: ipv6(2, in.serial)})
 		}
-		first := s.rand.IntN(len(interfaces))
+		first := s.replies.IntN(len(interfaces))
 		for i := range interfaces {
 			device := (first + i) % len(interfaces)
 			writeInterface(doc, device, interfaces[device])

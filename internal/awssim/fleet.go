@@ -117,9 +117,9 @@ type instance struct {
 	options       LaunchOptions
 	elasticIP     bool
 	hidden        bool
-	lastAddresses addresses   // from before its termination
-	step          *time.Timer // its next move, if one is due
-	passage       *passage    // the transition that hooks are holding up
+	lastAddresses addresses // from before its termination
+	step          *timer    // its next move, if one is due
+	passage       *passage  // the transition that hooks are holding up
 	actions       []*action
 	forgetting    time.Time // when EC2 stops listing it, once it is terminated
 }

@@ -53,7 +53,7 @@ type Action struct {
 type action struct {
 	Action
 	hook    Hook
-	timeout *time.Timer
+	timeout *timer
 }
 
 func (a *action) open() bool { return a.EndedBy == "" }

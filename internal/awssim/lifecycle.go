@@ -92,7 +92,7 @@ func (s *Sim) newInstance(g *group, options LaunchOptions) *instance {
 	n := s.launches
 	state := Instance{
 		// Random in front, so that the order of ids is not the order of launch.
-		ID:    fmt.Sprintf("i-0%010x%06x", s.rand.Uint64()>>24, n),
+		ID:    fmt.Sprintf("i-0%010x%06x", s.ids.Uint64()>>24, n),
 		Group: g.name, Healthy: true, Spot: options.Spot, Tags: options.Tags,
 		Zone: cmp.Or(options.Zone, s.cfg.Region+string(rune('a'+len(g.instances)%3))),
 	}

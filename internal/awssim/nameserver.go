@@ -3,6 +3,7 @@ package awssim
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"slices"
 	"strings"
@@ -87,7 +88,8 @@ func (s *Sim) answer(query *dns.Msg, zoneIDs []string) *dns.Msg {
 // zoneFor returns the most specific of the served zones that hold a name.
 func (s *Sim) zoneFor(name string, zoneIDs []string) *zone {
 	var best *zone
-	for _, z := range s.zones {
+	for _, id := range slices.Sorted(maps.Keys(s.zones)) {
+		z := s.zones[id]
 		if !within(name, z.name) || (len(zoneIDs) > 0 && !slices.Contains(zoneIDs, z.id)) {
 			continue
 		}
@@ -122,7 +124,7 @@ func (s *Sim) resourceRecords(z *zone, owner string, sets []RecordSet) []dns.RR 
 	if len(sets) == 0 {
 		return nil
 	}
-	set := sets[s.rand.IntN(len(sets))]
+	set := sets[s.replies.IntN(len(sets))]
 	if target := ofType(z.get(s.sortKey(set.Alias)), set.Type); target != nil {
 		set = target[0]
 	}

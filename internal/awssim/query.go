@@ -105,7 +105,7 @@ func paginate[T listed](s *Sim, req *request, sorted []T, limit int, keep func(T
 func (s *Sim) pageSize(available, limit int) int {
 	n := min(available, limit)
 	if s.cfg.Quirks.ShortPages && n > 1 {
-		return 1 + s.rand.IntN(n)
+		return 1 + s.replies.IntN(n)
 	}
 	return n
 }

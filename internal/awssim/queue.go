@@ -75,9 +75,17 @@ func (q *queue) remove(m *message) {
 	delete(q.bySerial, m.serial)
 }
 
+// acknowledge deletes a message, unless it has been received again since.
+func (q *queue) acknowledge(serial, receives int) {
+	if m := q.bySerial[serial]; m != nil && m.receives == receives {
+		q.remove(m)
+	}
+}
+
 func (s *Sim) enqueue(q *queue, body string, delay time.Duration) {
 	at := s.now.Add(delay)
-	q.add(&message{serial: s.next(), body: body, sent: at, visibleAt: at})
+	s.messagesSent++
+	q.add(&message{serial: s.messagesSent, body: body, sent: at, visibleAt: at})
 }
 
 // take receives up to n visible messages and hides them for a while.

@@ -51,10 +51,13 @@ type Sim struct {
 	now       time.Time // when the current turn began
 	callbacks []func()  // to run at the end of the current turn
 	closed    bool
-	timers    map[*time.Timer]struct{}
+	timers    schedule
 	closers   []func()
-	rand      *rand.Rand
-	serial    int
+
+	// Each purpose has its own generator and counter, so that the number of calls
+	// and events changes no id or address in the fleet.
+	ids, uuids, replies                   *rand.Rand
+	serial, messagesSent, batchesAccepted int
 
 	zones             map[string]*zone
 	requests, changes bucket
@@ -89,8 +92,9 @@ func New(cfg Config) *Sim {
 	return &Sim{
 		cfg:       cfg,
 		done:      make(chan struct{}),
-		timers:    map[*time.Timer]struct{}{},
-		rand:      rand.New(rand.NewPCG(cfg.Seed, 0)),
+		ids:       rand.New(rand.NewPCG(cfg.Seed, 0)),
+		uuids:     rand.New(rand.NewPCG(cfg.Seed, 1)),
+		replies:   rand.New(rand.NewPCG(cfg.Seed, 2)),
 		zones:     map[string]*zone{},
 		requests:  newBucket(cfg.Requests, cfg.NoRateLimits),
 		changes:   newBucket(cfg.Changes, cfg.NoRateLimits),
@@ -111,9 +115,8 @@ func (s *Sim) Close() {
 		s.closed = true
 		close(s.done)
 	}
-	for t := range s.timers {
-		s.cancel(t)
-	}
+	s.timers.pending = nil
+	s.setAlarm()
 	closers := s.closers
 	s.closers = nil
 	s.unlock()
@@ -194,34 +197,6 @@ func notify[T any](s *Sim, observers []func(T), v T) {
 	}
 }
 
-// after runs f in a turn of its own once d has passed.
-func (s *Sim) after(d time.Duration, f func()) *time.Timer {
-	if s.closed {
-		return nil
-	}
-	var t *time.Timer
-	s.running.Add(1)
-	t = time.AfterFunc(d, func() {
-		defer s.running.Done()
-		s.lock()
-		defer s.unlock()
-		if _, wanted := s.timers[t]; wanted {
-			delete(s.timers, t)
-			f()
-		}
-	})
-	s.timers[t] = struct{}{}
-	return t
-}
-
-// cancel keeps a timer's function from running, even if it has just fired.
-func (s *Sim) cancel(t *time.Timer) {
-	delete(s.timers, t)
-	if t != nil && t.Stop() {
-		s.running.Done()
-	}
-}
-
 // next returns a number above all that it returned before.
 func (s *Sim) next() int {
 	s.serial++
@@ -229,7 +204,7 @@ func (s *Sim) next() int {
 }
 
 func (s *Sim) uuid() string {
-	a, b := s.rand.Uint64(), s.rand.Uint64()
+	a, b := s.uuids.Uint64(), s.uuids.Uint64()
 	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", a>>32, uint16(a>>16), uint16(a), b>>48, b&(1<<48-1))
 }
 
@@ -238,7 +213,7 @@ func (s *Sim) arn(service, resource string) string {
 }
 
 func shuffle[T any](s *Sim, items []T) {
-	s.rand.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	s.replies.Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
 }
 
 // mustFind looks up something that the simulator's user says exists.

@@ -164,9 +164,7 @@ func (s *Sim) deleteMessageBatch(q *queue, in *sqsInput) ([]byte, error) {
 			continue
 		}
 		// An outdated handle succeeds and deletes nothing.
-		if m := q.bySerial[serial]; m != nil && m.receives == receive {
-			q.remove(m)
-		}
+		q.acknowledge(serial, receive)
 		out.Successful = append(out.Successful, result{ID: entry.ID})
 	}
 	return toJSON(out), nil

@@ -101,7 +101,7 @@ func (s *Sim) AddZone(name string, private bool) (id string) {
 	s.lock()
 	defer s.unlock()
 	z := &zone{
-		id: fmt.Sprintf("Z%08X%05d", s.rand.Uint32(), s.next()), name: canonical(name), private: private, limit: 10000,
+		id: fmt.Sprintf("Z%08X%05d", s.ids.Uint32(), s.next()), name: canonical(name), private: private, limit: 10000,
 		deniedNames: map[string]bool{}, protected: map[nameType]bool{}, guarded: map[nameType]bool{},
 		guardrails: map[string]bool{},
 	}
