@@ -10,15 +10,6 @@ import (
 	"dnsd/internal/awssim"
 )
 
-// record identifies a record set, and fact one value in it.
-type (
-	record struct{ name, kind string }
-	fact   struct {
-		record
-		value string
-	}
-)
-
 var parkedAt = map[string]string{"A": "192.0.2.1", "AAAA": "100::1"}
 
 // rank orders the claims on a name, of which only the best are published.
@@ -39,6 +30,8 @@ type claim struct {
 	ttl           int64
 	group, member string
 	own, numbered bool
+	// home is the zone of the template, which a PTR record is not in.
+	home string
 	// suspect is set on a shared name that the tag may not start.
 	suspect bool
 }
@@ -94,11 +87,11 @@ func sharedRank(m awssim.Instance, srv bool) rank {
 	return serving
 }
 
-func (f fleet) pools() map[string]pool {
-	pools, limits := map[string]pool{}, map[string]int{}
+func (f fleet) pools() map[dnsName]pool {
+	pools, limits := map[dnsName]pool{}, map[dnsName]int{}
 	for _, g := range f.groups {
 		key := g.numbered()
-		if key == "" || g.Deleting {
+		if key.name == "" || g.Deleting {
 			continue
 		}
 		p := pools[key]
@@ -132,49 +125,75 @@ func (f fleet) unseated(p pool) []awssim.Instance {
 }
 
 // claims returns every claim of every group.
-func (f fleet) claims() []claim {
-	var all []claim
+func (f fleet) claims() (all []claim) {
 	pools := f.pools()
 	for _, g := range f.groups {
-		if g.Deleting {
-			continue
-		}
-		for _, r := range g.rules {
-			for i, template := range r.templates {
-				c := claimant{fleet: f, group: g, rule: r, template: strings.ReplaceAll(template, "{group}", g.Name), pool: pools[g.numbered()], all: all}
-				c.parkings()
-				for _, m := range g.Instances {
-					c.member(m, i == slices.IndexFunc(r.templates, isOwn))
-				}
-				all = c.all
-			}
+		if !g.Deleting {
+			all = g.appendClaims(all, f.numbers, pools[g.numbered()])
 		}
 	}
 	return all
 }
 
-// unusableRule reports whether some rule finds no address on any member in
-// service, or no reverse zone for a member's addresses.
+func (g group) appendClaims(all []claim, numbers map[string]int, p pool) []claim {
+	for _, r := range g.rules {
+		for i, template := range r.templates {
+			c := claimant{fleet: fleet{numbers: numbers}, group: g, rule: r, zone: template.zone, pool: p, all: all}
+			c.template = strings.ReplaceAll(template.name, "{group}", g.Name)
+			c.parkings()
+			for _, m := range g.Instances {
+				c.member(m, i == slices.IndexFunc(r.templates, dnsName.isOwn))
+			}
+			all = c.all
+		}
+	}
+	return all
+}
+
+// group returns a group, or the zero group if it is gone.
+func (f fleet) group(name string) group {
+	if i := slices.IndexFunc(f.groups, func(g group) bool { return g.Name == name }); i >= 0 {
+		return f.groups[i]
+	}
+	return group{}
+}
+
+func (f fleet) member(id string) (awssim.Instance, bool) {
+	for _, g := range f.groups {
+		if i := slices.IndexFunc(g.Instances, func(m awssim.Instance) bool { return m.ID == id }); i >= 0 {
+			return g.Instances[i], true
+		}
+	}
+	return awssim.Instance{}, false
+}
+
+// unusableRule reports whether some rule finds no address or no instance tag on any
+// member in service, or no reverse zone for a member's addresses. That holds the group.
 func (g group) unusableRule() bool {
 	inService := slices.DeleteFunc(slices.Clone(g.Instances), func(m awssim.Instance) bool { return sharedRank(m, false) == unpublished })
+	noneHas := func(has func(awssim.Instance) bool) bool {
+		return len(inService) > 0 && !slices.ContainsFunc(inService, has)
+	}
 	return slices.ContainsFunc(g.rules, func(r rule) bool {
 		if len(r.templates) == 0 {
 			return false
 		}
-		c := claimant{rule: r, template: r.templates[0]}
+		c := claimant{rule: r, zone: r.templates[0].zone}
 		addressed := func(m awssim.Instance) bool {
 			return slices.ContainsFunc(c.addresses(m), func(a address) bool { return a.value != "" })
 		}
 		unreversed := func(m awssim.Instance) bool {
 			return addressed(m) && !slices.ContainsFunc(c.addresses(m), func(a address) bool { return strings.HasPrefix(a.value, "10.") })
 		}
-		return len(inService) > 0 && !slices.ContainsFunc(inService, addressed) || r.ptr && slices.ContainsFunc(g.Instances, unreversed)
+		tagged := func(m awssim.Instance) bool { return m.Tags[roleTag] != "" }
+		usesTag := slices.ContainsFunc(r.templates, func(t dnsName) bool { return strings.Contains(t.name, rolePlaceholder) })
+		return noneHas(addressed) || usesTag && noneHas(tagged) || r.ptr && slices.ContainsFunc(g.Instances, unreversed)
 	})
 }
 
-// targetOf returns the name that an SRV or PTR value points at.
-func targetOf(value string) string {
-	return strings.TrimSuffix(value[strings.LastIndexByte(value, ' ')+1:], ".")
+// target returns the name that an SRV or PTR value points at.
+func (c claim) target() dnsName {
+	return dnsName{c.home, strings.TrimSuffix(c.value[strings.LastIndexByte(c.value, ' ')+1:], ".")}
 }
 
 func (c claim) points() bool { return c.kind == "SRV" || c.kind == "PTR" }
@@ -184,14 +203,19 @@ type claimant struct {
 	fleet    fleet
 	group    group
 	rule     rule
+	zone     string
 	template string
 	pool     pool
 	all      []claim
 }
 
 func (c *claimant) add(name, kind, value string, r rank, member string) {
+	zone := c.zone
+	if kind == "PTR" {
+		zone = reverseZone
+	}
 	c.all = append(c.all, claim{
-		fact: fact{record{name, kind}, value}, rank: r, ttl: c.rule.ttl, group: c.group.Name, member: member,
+		fact: fact{record{dnsName{zone, name}, kind}, value}, home: c.zone, rank: r, ttl: c.rule.ttl, group: c.group.Name, member: member,
 		own: isOwn(c.template) && kind != "SRV", numbered: isNumbered(c.template), suspect: c.rule.suspect && !isOwn(c.template),
 	})
 }
@@ -202,10 +226,7 @@ type address struct{ kind, value string }
 func (c *claimant) addresses(m awssim.Instance) []address {
 	chosen := c.rule.address
 	if len(chosen) == 0 {
-		chosen = []string{"private"}
-		if zoneOf(c.template) == publicZone {
-			chosen = []string{"public"}
-		}
+		chosen = []string{visibilityOf(c.zone)}
 	}
 	var found []address
 	for _, choice := range chosen {
@@ -258,7 +279,11 @@ func (c *claimant) member(m awssim.Instance, target bool) {
 	if isNumbered(c.template) && (!seated || !present(m)) || strings.Contains(c.template, "{ip}") && first == "" {
 		return
 	}
-	name := c.template
+	role := strings.ToLower(strings.ReplaceAll(m.Tags[roleTag], ".", "-"))
+	if role == "" && strings.Contains(c.template, rolePlaceholder) {
+		return
+	}
+	name := strings.ReplaceAll(c.template, rolePlaceholder, role)
 	for _, fill := range [][2]string{{"{id}", m.ID}, {"{n}", strconv.Itoa(slot)}, {"{az}", m.Zone}, {"{ip}", dashed(first)}} {
 		name = strings.ReplaceAll(name, fill[0], fill[1])
 	}
@@ -303,7 +328,7 @@ type wantedSet struct {
 // resolve returns the sets that the best claims on each name make.
 func resolve(claims []claim) map[record]wantedSet {
 	// A name is parked only if it has no address of either family.
-	family := func(c claim) record { return record{c.name, strings.Replace(c.kind, "AAAA", "A", 1)} }
+	family := func(c claim) record { return record{c.dnsName, strings.Replace(c.kind, "AAAA", "A", 1)} }
 	best, ttls := map[record]rank{}, map[record]int64{}
 	for _, c := range claims {
 		if c.value != "" {

@@ -3,7 +3,6 @@ package faults
 import (
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"dnsd/internal/awssim"
@@ -12,37 +11,48 @@ import (
 const strangersAddress = "203.0.113.7"
 
 // putForeign adds records that are somebody else's.
-func (w *world) putForeign(sets ...awssim.RecordSet) {
+func (w *world) putForeign(zone string, sets ...awssim.RecordSet) {
 	for _, set := range sets {
-		w.sim.Put(w.zoneID(set.Name), set)
+		w.sim.Put(w.zones[zone], set)
 		w.locked(func() {
-			w.foreign[recordOf(set)], _ = w.lookUp(recordOf(set))
-			w.note("somebody creates %s", describeSet(set))
+			r := recordOf(zone, set)
+			w.foreign[r], _ = w.lookUp(r)
+			w.note("somebody creates %s in %s", describeSet(set), zone)
+			if r.kind != "TXT" || subjectOf(r) != r.dnsName {
+				w.noteHandEdit(r)
+			}
 		})
 	}
+}
+
+func (w *world) noteHandEdit(r record) {
+	w.meddled[subjectOf(r)] = time.Now()
+	w.noteVersion(r, "somebody")
+	w.findings.current = false
 }
 
 // putByHand overwrites one of dnsd's records, or deletes it if there are no values.
 func (w *world) putByHand(r record, ttl int64, values ...string) {
 	old, _ := w.lookUp(r)
-	if w.sim.Remove(w.zoneID(r.name), r.name, r.kind); len(values) > 0 {
-		w.sim.Put(w.zoneID(r.name), awssim.RecordSet{Name: r.name, Type: r.kind, TTL: ttl, Values: values})
+	if w.sim.Remove(w.zones[r.zone], r.name, r.kind); len(values) > 0 {
+		w.sim.Put(w.zones[r.zone], awssim.RecordSet{Name: r.name, Type: r.kind, TTL: ttl, Values: values})
 	}
 	w.locked(func() {
 		w.note("somebody sets %v to %v with TTL %d", r, values, ttl)
-		w.auditOwed, w.handEdited[subjectOf(r)] = true, time.Now()
+		w.noteHandEdit(r)
 		switch {
 		case r.kind == "TXT":
 			for _, kind := range readMarker(old).kinds {
-				if _, exists := w.lookUp(record{subjectOf(r), kind}); exists {
-					w.unmarked[record{subjectOf(r), kind}] = true
+				owned := record{subjectOf(r), kind}
+				if _, exists := w.lookUp(owned); exists {
+					w.unmarked[owned] = unmarkedSet{markerLost: time.Now(), markedBy: w.stakeIn(owned.dnsName).written.by}
 				}
 			}
 		case len(values) == 0:
-			w.emptied[r] = true
+			w.emptied[r] = time.Now()
 			delete(w.unmarked, r)
 		case len(old.Values) == 0:
-			w.unmarked[r] = true
+			w.unmarked[r] = unmarkedSet{}
 		}
 		for _, value := range values {
 			if !slices.Contains(old.Values, value) {
@@ -55,10 +65,11 @@ func (w *world) putByHand(r record, ttl int64, values ...string) {
 // squat puts somebody else's record at or beside a name that dnsd may come to want.
 func (s *story) squat() {
 	v := pick(s.dice, s.services...)
-	name := pick(s.dice, v.pool(), "all."+v.zone, v.name+"-"+pick(s.dice, "0", "2", "3", "4")+"."+v.zone)
+	name := pick(s.dice, v.pool(), "all."+v.domain(), v.name+"-"+pick(s.dice, "0", "2", "3", "4")+"."+v.domain())
+	n := dnsName{v.zone, name}
 	plain := awssim.RecordSet{Name: name, Type: "A", TTL: 300, Values: []string{strangersAddress}}
 	marker := func(text string) awssim.RecordSet {
-		return awssim.RecordSet{Name: markerOf(name).name, Type: "TXT", TTL: 300, Values: []string{`"` + text + `"`}}
+		return awssim.RecordSet{Name: markerOf(n).name, Type: "TXT", TTL: 300, Values: []string{`"` + text + `"`}}
 	}
 	sets := pick(s.dice, [][]awssim.RecordSet{
 		{plain},
@@ -70,21 +81,21 @@ func (s *story) squat() {
 	}...)
 	occupied := false
 	for r := range s.published() {
-		occupied = occupied || subjectOf(r) == name
+		occupied = occupied || subjectOf(r) == n
 	}
 	if occupied {
 		// Other types at one of dnsd's names are nobody's business.
-		if _, cname := s.lookUp(record{name, "CNAME"}); !cname {
-			s.putForeign(awssim.RecordSet{Name: name, Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})
+		if _, cname := s.lookUp(record{n, "CNAME"}); !cname {
+			s.putForeign(v.zone, awssim.RecordSet{Name: name, Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})
 		}
 		return
 	}
-	s.putForeign(sets...)
+	s.putForeign(v.zone, sets...)
 	if s.chance(0.4) {
 		s.later(s.upTo(time.Minute), func() {
 			for _, set := range sets {
-				s.locked(func() { delete(s.foreign, recordOf(set)) })
-				s.putByHand(recordOf(set), 0)
+				s.locked(func() { delete(s.foreign, recordOf(v.zone, set)) })
+				s.putByHand(recordOf(v.zone, set), 0)
 			}
 		})
 	}
@@ -95,28 +106,26 @@ func (s *story) squat() {
 func (s *story) publishByHand() {
 	var wanted map[record]wantedSet
 	s.locked(func() {
-		wanted = resolve(s.fleet.claims())
-		maps.DeleteFunc(wanted, func(r record, set wantedSet) bool { return r.kind != "A" || set.parked || s.taken(r.name) })
+		wanted = resolve(s.claims)
+		maps.DeleteFunc(wanted, func(r record, set wantedSet) bool { return r.kind != "A" || set.parked || s.taken(r.dnsName) })
 	})
 	if len(wanted) > 0 {
-		r := pick(s.dice, slices.SortedFunc(maps.Keys(wanted), byName)...)
+		r := pick(s.dice, slices.SortedFunc(maps.Keys(wanted), byRecord)...)
 		s.putByHand(r, 30, wanted[r].values...)
 	}
 }
-
-func byName(a, b record) int { return strings.Compare(a.name, b.name) }
 
 // editByHand changes or deletes one of dnsd's records, its marker, or both.
 func (s *story) editByHand() {
 	published := s.published()
 	var ours []record
 	s.locked(func() {
-		ours = slices.DeleteFunc(slices.Collect(maps.Keys(published)), func(r record) bool { return r.kind != "A" || s.contested(r.name) })
+		ours = slices.DeleteFunc(slices.Collect(maps.Keys(published)), func(r record) bool { return r.kind != "A" || s.contested(r.dnsName) })
 	})
 	if len(ours) == 0 {
 		return
 	}
-	slices.SortFunc(ours, byName)
+	slices.SortFunc(ours, byRecord)
 	r := pick(s.dice, ours...)
 	set := published[r]
 	switch s.IntN(6) {
@@ -129,9 +138,9 @@ func (s *story) editByHand() {
 	case 3:
 		s.putByHand(r, 0)
 	case 4:
-		s.putByHand(markerOf(r.name), 0)
+		s.putByHand(markerOf(r.dnsName), 0)
 	default:
 		s.putByHand(r, 0)
-		s.putByHand(markerOf(r.name), 0)
+		s.putByHand(markerOf(r.dnsName), 0)
 	}
 }

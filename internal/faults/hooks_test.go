@@ -11,14 +11,24 @@ import (
 // patience is how long dnsd holds a member for DNS before it lets go anyway.
 const patience = 5 * time.Minute
 
-func isOurHook(name string) bool { return strings.HasPrefix(name, "dnsd") }
+// hookGlob is what --hook is given, if anything.
+const hookGlob = "lifecycle-*"
+
+// isOurHook reports whether dnsd is to complete a hook, if the group is its owner's.
+func (w *world) isOurHook(name string, g group) bool {
+	return strings.HasPrefix(name, "dnsd") || g.tagged && w.matchesHookFlag(name)
+}
+
+func (w *world) matchesHookFlag(name string) bool {
+	return slices.Contains(w.options.Hooks, hookGlob) && strings.HasPrefix(name, strings.TrimSuffix(hookGlob, "*"))
+}
 
 // judgeAction checks a lifecycle action that has just ended. The oracle's fleet
 // is still as it was while the action was open.
 func (w *world) judgeAction(a awssim.Action) {
 	w.note("  %s: hook %s ended by %s", a.InstanceID, a.Hook, a.EndedBy)
 	g := w.group(a.Group)
-	if a.EndedBy == awssim.ByTimeout && isOurHook(a.Hook) && !g.disowned {
+	if a.EndedBy == awssim.ByTimeout && w.isOurHook(a.Hook, g) && !g.disowned {
 		if a.Result != awssim.Continue {
 			w.fail("hook: %s of %s timed out with %s", a.Hook, a.InstanceID, a.Result)
 		} else if w.calm && time.Since(w.disturbed) > recovery+noticeTime {
@@ -34,7 +44,7 @@ func (w *world) judgeAction(a awssim.Action) {
 	switch {
 	case a.Result != awssim.Continue:
 		w.fail("hook: %s answered %s for %s", a.EndedBy, a.Result, a.InstanceID)
-	case !isOurHook(a.Hook) || g.disowned && settled:
+	case !w.isOurHook(a.Hook, g) && (settled || !w.matchesHookFlag(a.Hook)) || g.disowned && settled:
 		w.fail("hook: %s completed %s of %s, which is somebody else's", a.EndedBy, a.Hook, a.InstanceID)
 	case time.Since(waiting.since) >= patience || !settled || g.paused:
 	case a.Transition == awssim.Terminating:
@@ -58,14 +68,14 @@ func (w *world) judgeLaunch(a awssim.Action, g group, from time.Time) {
 		w.fail("early: %s released %s before it had a slot", a.EndedBy, a.InstanceID)
 	}
 	for f, owed := range w.owed {
-		if owed.is.member != a.InstanceID || !owed.is.own || w.contested(f.name) || w.refused(f.name) || !w.handEdited[f.name].Before(from) {
+		if owed.is.member != a.InstanceID || !owed.is.own || w.contested(f.dnsName) || w.refused(f.dnsName) || !w.meddled[f.dnsName].Before(from) {
 			continue
 		}
 		// A number is given during the wait, but a private address never changes.
 		if dueAnyway := owed.is.numbered && seatable && strings.HasPrefix(f.value, "10."); !dueAnyway && !owed.throughout(known) {
 			continue
 		}
-		if slices.ContainsFunc(w.sim.MayAnswer(w.zoneID(f.name), f.name, f.kind), func(set awssim.RecordSet) bool { return !slices.Contains(set.Values, f.value) }) {
+		if slices.ContainsFunc(w.sim.MayAnswer(w.zones[f.zone], f.name, f.kind), func(set awssim.RecordSet) bool { return !slices.Contains(set.Values, f.value) }) {
 			w.fail("early: %s released %s before %v was in sync", a.EndedBy, a.InstanceID, f)
 		}
 	}
@@ -76,10 +86,10 @@ func (w *world) judgeLaunch(a awssim.Action, g group, from time.Time) {
 func (w *world) judgeDrain(a awssim.Action, g group) {
 	asked := fleet{groups: []group{g}, numbers: w.fleet.numbers}.claims()
 	for f, c := range w.origins {
-		if c.member != a.InstanceID || c.own || w.unmarked[f.record] || !slices.ContainsFunc(asked, func(c claim) bool { return c.name == f.name }) {
+		if c.member != a.InstanceID || c.own || w.isUnmarked(f.record) || !slices.ContainsFunc(asked, func(c claim) bool { return c.dnsName == f.dnsName }) {
 			continue
 		}
-		if w.taken(f.name) && w.removers[f] != a.EndedBy {
+		if w.taken(f.dnsName) && w.removers[f].is != a.EndedBy {
 			// Allowance: with somebody else's record at the name, only the replica that
 			// emptied it knows that it ever had the member.
 			continue
@@ -90,6 +100,19 @@ func (w *world) judgeDrain(a awssim.Action, g group) {
 			w.fail("early: %s released %s, but resolvers have %v until %s", a.EndedBy, a.InstanceID, f, w.clock(until))
 		}
 	}
+}
+
+// isStuck reports whether one of a group's names is refused, or has a set that dnsd may not touch.
+//
+// Allowance: a member cannot be taken out of such a name, so its drain ends only
+// when dnsd's patience does.
+func (w *world) isStuck(group string) bool {
+	for n, s := range w.stakes {
+		if slices.Contains(s.groups, group) && (w.refused(n) || len(w.unmarkedAt(n)) > 0) {
+			return true
+		}
+	}
+	return false
 }
 
 // openActions returns the actions that are holding members. Those that dnsd
@@ -104,10 +127,10 @@ func (w *world) openActions() (open int) {
 				open++
 				// Without the change's id a minute is assumed; no TTL here is above a minute.
 				limit := recovery + noticeTime + 3*time.Minute
-				if m.State != "running" && a.Transition == awssim.Launching || len(w.refusals) > 0 || len(w.unmarked) > 0 {
+				if m.State != "running" && a.Transition == awssim.Launching || w.isStuck(g.Name) {
 					limit += patience
 				}
-				if isOurHook(a.Hook) && !g.disowned && time.Since(latest(a.Started, w.disturbed)) > limit {
+				if w.isOurHook(a.Hook, g) && !g.disowned && time.Since(latest(a.Started, w.disturbed)) > limit {
 					w.fail("late: %s still holds %s", a.Hook, a.InstanceID)
 				}
 			}

@@ -40,7 +40,7 @@ var pastHookFaults = []pastFault{
 	{"a launch is held for its number although the name is taken", awssim.Config{}, func(w *world) {
 		w.addWeb(0, "name=web-{n}.corp.test")
 		w.addHook(awssim.Launching)
-		w.putForeign(awssim.RecordSet{Name: "web-0.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
+		w.putForeign(privateZone, awssim.RecordSet{Name: "web-0.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
 		w.start()
 		pass(20 * time.Second)
 		w.afflict(nil, writeAction, 4*time.Second, broken)
@@ -71,12 +71,12 @@ var pastHookFaults = []pastFault{
 	{"a drain reads a name that was a conflict", awssim.Config{}, func(w *world) {
 		member := w.addWeb(2, "name=web.corp.test")[0]
 		w.addHook(awssim.Terminating)
-		theirs := record{"web.corp.test", "A"}
-		w.putForeign(awssim.RecordSet{Name: theirs.name, Type: theirs.kind, TTL: 300, Values: []string{strangersAddress}})
+		theirs := privateRecord("web.corp.test", "A")
+		w.putForeign(privateZone, awssim.RecordSet{Name: theirs.name, Type: theirs.kind, TTL: 300, Values: []string{strangersAddress}})
 		w.start()
 		pass(15 * time.Second)
 		w.locked(func() { delete(w.foreign, theirs) })
-		w.sim.Remove(w.zoneID(theirs.name), theirs.name, theirs.kind)
+		w.putByHand(theirs, 0)
 		second := w.start()
 		pass(2 * time.Second)
 		second.stop()
@@ -87,7 +87,7 @@ var pastHookFaults = []pastFault{
 	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
 		members := w.addWeb(2, "name=web.corp.test", "ttl=5")
 		w.addHook(awssim.Terminating)
-		w.putByHand(record{"web.corp.test", "A"}, 60, members[0].PrivateIP, members[1].PrivateIP)
+		w.putByHand(privateRecord("web.corp.test", "A"), 60, members[0].PrivateIP, members[1].PrivateIP)
 		w.start()
 		pass(2 * time.Second)
 		w.sim.Terminate(members[0].ID)
@@ -99,7 +99,7 @@ var pastHookFaults = []pastFault{
 		pass(2 * time.Second)
 		w.sim.Terminate(member.ID)
 		pass(2 * time.Second)
-		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
+		w.putForeign(privateZone, awssim.RecordSet{Name: "web.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
 		w.sim.Launch("web", awssim.LaunchOptions{})
 	}},
 	{"a launch is held while EC2 has stopped showing the member", awssim.Config{}, func(w *world) {
@@ -108,7 +108,7 @@ var pastHookFaults = []pastFault{
 		w.addHook(awssim.Launching)
 		w.start()
 		pass(5 * time.Second)
-		w.sim.HideFromEC2(member.ID, true)
+		w.hide(member)
 		w.sim.AttachElasticIP(member.ID)
 		pass(time.Second)
 		w.sim.LeaveWarmPool(member.ID)
@@ -151,7 +151,7 @@ var pastHookFaults = []pastFault{
 	}},
 	{"a drain ends although a deleted name has somebody's TXT", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test {id}.corp.test")[0]
-		w.putForeign(awssim.RecordSet{Name: "web.corp.test", Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})
+		w.putForeign(privateZone, awssim.RecordSet{Name: "web.corp.test", Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})
 		w.addHook(awssim.Terminating)
 		w.start()
 		pass(5 * time.Second)

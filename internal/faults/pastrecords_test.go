@@ -107,8 +107,8 @@ var pastRecordFaults = []pastFault{
 		w.sim.Intercept(func(call awssim.Call) awssim.Fault {
 			if call.Action == listRecords && w.sim.Calls(listRecords) == 2 {
 				for _, name := range names {
-					w.sim.Remove(call.ZoneID, name, "A")
-					w.sim.Remove(call.ZoneID, markerOf(name).name, "TXT")
+					w.putByHand(privateRecord(name, "A"), 0)
+					w.putByHand(markerOf(dnsName{privateZone, name}), 0)
 				}
 			}
 			return awssim.Fault{Disconnect: call.Action == writeAction && w.sim.Calls(writeAction) == 1}
@@ -134,7 +134,7 @@ var pastRecordFaults = []pastFault{
 		pass(time.Hour)
 		w.start()
 		pass(time.Second)
-		w.sim.HideFromEC2(member.ID, true)
+		w.hide(member)
 		w.sim.ReturnToWarmPool(member.ID)
 		pass(time.Second)
 		w.sim.LeaveWarmPool(member.ID)
@@ -147,7 +147,7 @@ var pastRecordFaults = []pastFault{
 		pass(2 * time.Second)
 		w.afflict(behind, "ec2:", 20*time.Second, broken)
 		pass(18 * time.Second)
-		w.sim.HideFromEC2(member.ID, true)
+		w.hide(member)
 		pass(50 * time.Second)
 	}},
 	{"a held PTR goes although another member has its target", awssim.Config{}, func(w *world) {
@@ -175,7 +175,6 @@ var pastRecordFaults = []pastFault{
 		added := w.sim.LaunchMany("web", 4, awssim.LaunchOptions{})
 		pass(5 * time.Second)
 		writer.stop()
-		w.locked(func() { w.auditOwed = true })
 		w.sim.Terminate(added[0].ID, added[1].ID)
 		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
 	}},

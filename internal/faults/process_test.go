@@ -71,7 +71,7 @@ func TestProcessesKilledAndStopped(t *testing.T) {
 	defer w.close()
 	// A killed process leaves messages in flight.
 	w.sim.SetQueueAttribute(w.queue, "VisibilityTimeout", "2")
-	w.putForeign(awssim.RecordSet{Name: "www.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
+	w.putForeign(privateZone, awssim.RecordSet{Name: "www.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
 	members := w.addWeb(4, "name=web.corp.test web-{n}.corp.test {id}.corp.test")
 	var processes [3]process
 	for i := range processes {

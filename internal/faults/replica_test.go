@@ -25,7 +25,6 @@ type replica struct {
 	trap *trap
 	// pauses and lags are what can make the replica's knowledge older than its calls.
 	pauses, lags []span
-	lastWrite    time.Time
 }
 
 type span struct{ from, to time.Time }
@@ -123,10 +122,6 @@ func (r *replica) spring(t trap) {
 	}
 	w.fire("kill", "%s is killed (write %t, after %t)", r.name, t.writes, t.after)
 	r.stop()
-	if !r.lastWrite.IsZero() && len(w.replicas) > 1 {
-		// Allowance: it may have written of a member or a state that the others never saw.
-		w.auditOwed = true
-	}
 	w.running.Go(func() {
 		select {
 		case <-time.After(t.downtime):

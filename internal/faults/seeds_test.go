@@ -76,12 +76,12 @@ func TestSeeds(t *testing.T) {
 
 var faultKinds = []string{
 	"lost event", "late event", "repeated event", "lag", "omission", "hidden", "failed page", "throttled", "neighbour",
-	"lost reply", "hang", "slow", "expired credentials", "outage", "pause", "kill",
+	"lost reply", "hang", "slow", "expired credentials", "outage", "pause", "kill", "zone outage", "denied zone", "group outage",
 }
 
 func runSeed(t *testing.T, seed int) (w *world) {
 	d := dice{rand.New(rand.NewPCG(uint64(seed), 0))}
-	zones := pick(d, []string{privateZone}, []string{privateZone, publicZone}, []string{privateZone, reverseZone})
+	zones := pick(d, []string{privateZone}, []string{privateZone, publicZone}, []string{privateZone, reverseZone}, []string{privateZone, twinZone})
 	cfg := drawAWS(d)
 	inBubble(t, cfg, zones, func(inside *world) {
 		w = inside
@@ -127,7 +127,11 @@ func drawAWS(d dice) awssim.Config {
 
 // begin makes the fleet and the zones that the replicas start on.
 func (s *story) begin() {
-	s.putForeign(awssim.RecordSet{Name: "www." + privateZone, Type: "A", TTL: 300, Values: []string{strangersAddress}})
+	s.options.Meltwater = s.chance(0.5)
+	if s.chance(0.5) {
+		s.options.Hooks = []string{hookGlob}
+	}
+	s.putForeign(privateZone, awssim.RecordSet{Name: "www." + privateZone, Type: "A", TTL: 300, Values: []string{strangersAddress}})
 	for _, name := range []string{"web", "db"}[:1+s.IntN(2)] {
 		v := s.newService(name)
 		s.services = append(s.services, v)

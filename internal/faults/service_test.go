@@ -25,12 +25,20 @@ type service struct {
 	undo func()
 }
 
-func (v *service) pool() string { return v.name + "." + v.zone }
+func (v *service) pool() string { return v.name + "." + v.domain() }
+
+func (v *service) domain() string { return domainOf(v.zone) }
 
 func (s *story) newService(name string) *service {
 	v := &service{name: name, zone: privateZone, tags: map[string]string{"team": name}}
 	if s.zones[publicZone] != "" && s.chance(0.5) {
 		v.zone = publicZone
+	}
+	if s.zones[twinZone] != "" {
+		s.splitHorizon(v)
+	}
+	if s.chance(0.2) {
+		v.tags[meltwaterTag] = s.meltwaterPattern(v)
 	}
 	for range 3 {
 		if key, value := s.anyTag(v); value != "" {
@@ -42,6 +50,7 @@ func (s *story) newService(name string) *service {
 	for _, hook := range []awssim.Hook{
 		{Name: "dnsd-launch", Transition: awssim.Launching, Timeout: timeout},
 		{Name: "dnsd-stop", Transition: awssim.Terminating, Timeout: timeout},
+		{Name: "lifecycle-dns", Transition: pick(s.dice, awssim.Launching, awssim.Terminating), Timeout: 2 * time.Minute},
 		{Name: "backup", Transition: pick(s.dice, awssim.Launching, awssim.Terminating), Timeout: 30 * time.Second},
 	} {
 		if hook.DefaultResult = awssim.Continue; s.chance(0.25) {
@@ -49,6 +58,24 @@ func (s *story) newService(name string) *service {
 		}
 	}
 	return v
+}
+
+// splitHorizon puts a service into one of two zones of the same name, and mostly
+// gives it a second rule for the other.
+func (s *story) splitHorizon(v *service) {
+	other := twinZone
+	if s.chance(0.5) {
+		v.zone, other = other, v.zone
+	}
+	v.tags["dnsd:zone"] = pick(s.dice, visibilityOf(v.zone), s.zones[v.zone])
+	if s.chance(0.8) {
+		v.tags["dnsd:other:name"] = pick(s.dice, v.pool(), v.pool()+" {id}."+v.pool())
+		v.tags["dnsd:other:zone"] = visibilityOf(other)
+	}
+}
+
+func (s *story) meltwaterPattern(v *service) string {
+	return v.name + "-#instanceid." + v.domain() + "@" + s.zones[v.zone]
 }
 
 // templates draws a value for dnsd:name, typed more or less tidily.
@@ -59,13 +86,14 @@ func (s *story) templates(v *service) string {
 		template string
 	}{
 		{0.8, v.pool()},
-		{0.6, v.name + "-{n}." + v.zone},
+		{0.6, v.name + "-{n}." + v.domain()},
 		{0.4, "{id}." + v.pool()},
 		{0.15, "ip-{ip}." + v.pool()},
 		{0.15, "{az}." + v.pool()},
+		{0.2, "{tag:" + roleTag + "}." + v.pool()},
 		{0.1, "*." + v.pool()},
-		{0.1, "{group}." + v.zone},
-		{0.15, "all." + v.zone},
+		{0.1, "{group}." + v.domain()},
+		{0.15, "all." + v.domain()},
 	} {
 		if s.chance(t.share) {
 			templates = append(templates, t.template)
@@ -92,7 +120,10 @@ func (s *story) anyTag(v *service) (key, value string) {
 		{"dnsd:slots", "", "2", "4"},
 		{"dnsd:srv", "", "_peer._tcp." + v.pool() + ":2380"},
 		{"dnsd:drain", "", "true"},
-		{"dnsd:admin:name", "", "admin." + v.name + "." + privateZone},
+		{meltwaterTag, "", s.meltwaterPattern(v)},
+	}
+	if s.zones[twinZone] == "" {
+		choices = append(choices, []string{"dnsd:admin:name", "", "admin." + v.name + "." + privateZone})
 	}
 	if s.zones[reverseZone] != "" {
 		choices = append(choices, []string{"dnsd:ptr", "", "yes", "true"})

@@ -56,32 +56,36 @@ func storedHash(length int, parts ...string) string {
 
 func holderHash(instance string) string { return storedHash(10, "holder", instance) }
 
-// lists reports whether a name's marker has a group among those behind the name.
-func (w *world) lists(m marker, name, group string) bool {
-	return slices.Contains(m.groups, storedHash(8, "group", w.zoneID(name), w.sim.Account(), w.sim.Region(), "default", group))
+// lists reports whether a marker in a zone has a group among those behind its name.
+func (w *world) lists(m marker, zone, group string) bool {
+	return slices.Contains(m.groups, storedHash(8, "group", w.zones[zone], w.sim.Account(), w.sim.Region(), "default", group))
 }
 
-// recordOf undoes Route 53's spelling of a set's name.
-func recordOf(set awssim.RecordSet) record {
-	return record{strings.Replace(strings.TrimSuffix(set.Name, "."), `\052`, "*", 1), set.Type}
+// nameOf undoes Route 53's spelling of a set's name.
+func nameOf(set awssim.RecordSet) string {
+	return strings.Replace(strings.TrimSuffix(set.Name, "."), `\052`, "*", 1)
 }
 
-func isTable(name string) bool { return strings.HasPrefix(name, tablePrefix) }
+func recordOf(zone string, set awssim.RecordSet) record {
+	return record{dnsName{zone, nameOf(set)}, set.Type}
+}
+
+func isTable(n dnsName) bool { return strings.HasPrefix(n.name, tablePrefix) }
 
 // markerOf returns the record that marks a name. A slot record marks itself.
-func markerOf(name string) record {
-	if parent, wild := strings.CutPrefix(name, "*."); wild {
-		return record{"_dnsd-wild." + parent, "TXT"}
-	} else if isTable(name) {
-		return record{name, "TXT"}
+func markerOf(n dnsName) record {
+	if parent, wild := strings.CutPrefix(n.name, "*."); wild {
+		n.name = "_dnsd-wild." + parent
+	} else if !isTable(n) {
+		n.name = "_dnsd." + n.name
 	}
-	return record{"_dnsd." + name, "TXT"}
+	return record{n, "TXT"}
 }
 
 // subjectOf returns the name that a record or its marker is about.
-func subjectOf(r record) string {
+func subjectOf(r record) dnsName {
 	if parent, wild := strings.CutPrefix(r.name, "_dnsd-wild."); wild {
-		return "*." + parent
+		return dnsName{r.zone, "*." + parent}
 	}
-	return strings.TrimPrefix(r.name, "_dnsd.")
+	return dnsName{r.zone, strings.TrimPrefix(r.name, "_dnsd.")}
 }

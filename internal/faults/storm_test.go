@@ -1,6 +1,8 @@
 package faults
 
 import (
+	"maps"
+	"slices"
 	"time"
 
 	"dnsd/internal/awssim"
@@ -12,7 +14,7 @@ func (s *story) faults() []move {
 		{3, func() { s.spoilEvents(dice{s.fork()}, pick(s.dice, 0, 0.3, 1)) }},
 		{3, s.lagReads},
 		{2, s.omit},
-		{1, s.hide},
+		{1, s.hideMember},
 		{1, func() {
 			s.strike("failed page", 0.5, func(c awssim.Call) bool { return c.LaterPage }, awssim.Fault{Code: "InternalFailure", Status: 500})
 		}},
@@ -33,7 +35,10 @@ func (s *story) faults() []move {
 		{2, func() {
 			s.strike("outage", 1, calls(s.anyService()), pick(s.dice, awssim.Fault{Hang: true}, awssim.Fault{Disconnect: true}, awssim.Fault{Code: "ServiceUnavailable", Status: 503}))
 		}},
-		{1, s.refuse},
+		{2, s.refuse},
+		{2, s.failZone},
+		{1, s.denyZone},
+		{1, s.failGroup},
 		{3, func() { s.setTrap(trap{pause: s.upTo(2 * time.Minute)}) }},
 		{3, func() { s.setTrap(trap{downtime: s.upTo(30 * time.Second)}) }},
 	}
@@ -83,31 +88,50 @@ func (s *story) omit() {
 	}
 }
 
-// hide has EC2 know nothing of a member, for less than the minute that dnsd gives it.
-func (s *story) hide() {
+// hideMember has EC2 know nothing of a member, for less than the minute that dnsd gives it.
+func (s *story) hideMember() {
 	m := s.anyMember()
-	if s.hidden[m.ID] || !s.sim.HideFromEC2(m.ID, true) {
-		return
+	if _, before := s.hidden[m.ID]; !before {
+		s.hide(m)
+		s.later(s.upTo(40*time.Second), func() { s.reveal(m.ID) })
 	}
-	s.locked(func() {
-		s.hidden[m.ID] = true
-		s.fire("hidden", "EC2 does not show %s", m.ID)
-		s.reckon()
-	})
-	s.later(s.upTo(40*time.Second), func() { s.sim.HideFromEC2(m.ID, false) })
+}
+
+func (s *story) anyZoneID() string { return pick(s.dice, s.options.Zones...).ID }
+
+// failZone has every call about one zone go wrong, which must delay no other.
+func (s *story) failZone() {
+	id := s.anyZoneID()
+	s.strike("zone outage", 1, func(c awssim.Call) bool { return c.ZoneID == id }, pick(s.dice, awssim.Fault{Hang: true}, broken))
+}
+
+// denyZone has IAM refuse to read or write one zone. Looking the zone up is spared,
+// because a replica that cannot do that as it starts is documented to exit.
+func (s *story) denyZone() {
+	id := s.anyZoneID()
+	s.strike("denied zone", 1, func(c awssim.Call) bool {
+		return c.ZoneID == id && (c.Action == listRecords || c.Action == writeAction)
+	}, denied)
+}
+
+// failGroup has the calls about one group's hooks and warm pool go wrong.
+func (s *story) failGroup() {
+	name := s.anyGroup().Name
+	s.strike("group outage", 1, func(c awssim.Call) bool { return c.Group == name }, pick(s.dice, awssim.Fault{Hang: true}, broken))
 }
 
 func (s *story) noisyNeighbour() {
 	requests, changes := pick(s.dice, 9.0, 9.8, 12), pick(s.dice, 0.0, 99)
+	length := s.upTo(time.Minute)
 	s.say("a neighbour takes %v requests and %v changes a second", requests, changes)
 	s.sim.SpendTokens(50, int(changes)*15)
 	s.sim.SetNeighbour(requests, changes)
-	s.later(s.upTo(time.Minute), func() {
+	s.locked(func() { s.disturb(trouble{span: span{time.Now(), time.Now().Add(length + recovery)}}) })
+	s.later(length, func() {
 		s.sim.SetNeighbour(0, 0)
 		s.locked(func() {
 			if s.sim.Throttles("route53") > 0 {
 				s.fire("neighbour", "the neighbour has had calls throttled")
-				s.disturbed = latest(s.disturbed, time.Now().Add(recovery))
 			}
 		})
 	})
@@ -115,41 +139,48 @@ func (s *story) noisyNeighbour() {
 
 // refuse has Route 53 refuse a name or a zone for good, which must delay no other.
 func (s *story) refuse() {
-	name := pick(s.dice, s.services...).pool()
-	zone, how := s.zoneID(name), pick(s.dice, "denied", "full", "name denied", "protected", "guarded", "guarded")
+	v := pick(s.dice, s.services...)
+	n := dnsName{v.zone, v.pool()}
+	id, how := s.zones[v.zone], pick(s.dice, "denied", "full", "name denied", "protected", "guarded", "guarded")
 	switch how {
 	case "denied":
-		name = zoneOf(name)
-		s.sim.DenyWrites(zone, true)
+		n.name = ""
+		s.sim.DenyWrites(id, true)
 	case "full":
-		name = zoneOf(name)
-		s.sim.SetZoneLimit(zone, len(s.sim.Records(zone))+s.IntN(4))
+		n.name = ""
+		s.sim.SetZoneLimit(id, len(s.sim.Records(id))+s.IntN(4))
 	case "name denied":
-		s.sim.DenyName(zone, name, true)
+		s.sim.DenyName(id, n.name, true)
 	case "protected":
-		s.sim.Protect(zone, name, "A")
+		s.sim.Protect(id, n.name, "A")
 	default:
-		s.sim.Guard(zone, name, "A")
+		s.sim.Guard(id, n.name, "A")
 	}
 	s.locked(func() {
 		// A guarded name can still be changed, so it must follow the fleet or be parked.
-		s.undeletable[name] = true
-		s.refusals[name] = s.refusals[name] || how != "guarded" || s.quirks.SwapTripsGuardrail
-		s.note("Route 53 refuses writes to %s: %s", name, how)
+		s.undeletable[n] = true
+		s.refusals[n] = s.refusals[n] || how != "guarded" || s.quirks.SwapTripsGuardrail
+		s.findings.current = false
+		s.note("Route 53 refuses writes to %q in %s: %s", n.name, n.zone, how)
 	})
 }
 
 // relent ends the refusals.
 func (s *story) relent() {
-	for name := range s.refusals {
-		s.sim.DenyWrites(s.zoneID(name), false)
-		s.sim.SetZoneLimit(s.zoneID(name), 10000)
-		s.sim.DenyName(s.zoneID(name), name, false)
-		s.sim.Unprotect(s.zoneID(name), name, "A")
+	refused := slices.SortedFunc(maps.Keys(s.refusals), byName)
+	for _, n := range refused {
+		id := s.zones[n.zone]
+		s.sim.DenyWrites(id, false)
+		s.sim.SetZoneLimit(id, 10000)
+		s.sim.DenyName(id, n.name, false)
+		s.sim.Unprotect(id, n.name, "A")
 	}
 	s.locked(func() {
 		s.note("Route 53 takes all writes again")
 		clear(s.refusals)
-		s.disturbed = latest(s.disturbed, time.Now().Add(refusalRetry))
+		s.findings.current = false
+		for _, n := range refused {
+			s.disturb(trouble{span: span{s.began, time.Now().Add(refusalRetry)}, zone: n.zone, name: n.name})
+		}
 	})
 }

@@ -23,20 +23,24 @@ type story struct {
 type appointment struct {
 	at   time.Time
 	play func()
+	// dice is the appointment's own, as the number of its draws depends on what the daemon has done.
+	dice dice
 }
 
 // later has the story do something after a while.
 func (s *story) later(d time.Duration, play func()) {
-	s.agenda = append(s.agenda, appointment{time.Now().Add(d), play})
+	s.agenda = append(s.agenda, appointment{time.Now().Add(d), play, dice{s.fork()}})
 	slices.SortStableFunc(s.agenda, func(a, b appointment) int { return a.at.Compare(b.at) })
 }
 
 // tell plays the agenda to its end.
 func (s *story) tell() {
+	defer func(own dice) { s.dice = own }(s.dice)
 	for len(s.agenda) > 0 && !s.failed() {
 		next := s.agenda[0]
 		s.agenda = s.agenda[1:]
-		pass(time.Until(next.at))
+		s.watch(time.Until(next.at))
+		s.dice = next.dice
 		next.play()
 	}
 }
@@ -53,8 +57,9 @@ func (s *story) events() []move {
 		{1, s.scaleToZero},
 		{3, s.useWarmPool},
 		{2, s.interruptSpot},
-		{2, func() { s.outOfSight("attach an Elastic IP to", s.anyMember(), s.attachElasticIP) }},
+		{2, func() { s.do("attach an Elastic IP to", s.anyMember(), s.attachElasticIP) }},
 		{2, s.stopAndStart},
+		{2, s.retagMember},
 		{2, func() { s.forAWhile("standby", s.sim.EnterStandby, s.sim.ExitStandby) }},
 		{2, func() {
 			s.forAWhile("unhealthy", func(id string) bool { return s.sim.SetHealthy(id, false) }, func(id string) bool { return s.sim.SetHealthy(id, true) })
@@ -92,11 +97,17 @@ func (s *story) do(what string, m awssim.Instance, operation func(id string) boo
 	return operation(m.ID)
 }
 
-// outOfSight does something of which Auto Scaling shows no sign. On a settled
-// member, only an audit is promised to find it.
-func (s *story) outOfSight(what string, m awssim.Instance, operation func(id string) bool) bool {
-	s.locked(func() { s.auditOwed = s.auditOwed || time.Since(m.LaunchTime) > 5*time.Minute })
-	return s.do(what, m, operation)
+// anyRole draws an instance's tags.
+func (s *story) anyRole() map[string]string {
+	if role := pick(s.dice, "", "leader", "leader", "Read.Only"); role != "" {
+		return map[string]string{roleTag: role}
+	}
+	return nil
+}
+
+func (s *story) retagMember() {
+	tags := s.anyRole()
+	s.do("set the tags "+describeTags(tags)+" on", s.anyMember(), func(id string) bool { return s.sim.SetInstanceTags(id, tags) })
 }
 
 func (s *story) attachElasticIP(id string) bool {
@@ -115,6 +126,7 @@ func (s *story) launch(group string, n int, options awssim.LaunchOptions) {
 		return
 	}
 	options.IPv6, options.Spot, options.NoPublicIP, options.SecondInterface = s.chance(0.7), s.chance(0.2), s.chance(0.1), s.chance(0.1)
+	options.Tags = s.anyRole()
 	s.say("launch %d in %s", n, group)
 	s.sim.LaunchMany(group, n, options)
 }
@@ -187,7 +199,7 @@ func (s *story) interruptSpot() {
 		if m.Spot && !m.SpotMarked && m.LifecycleState != "" && s.do("mark for interruption", m, s.sim.MarkSpot) {
 			if s.chance(0.7) {
 				s.later(s.upTo(30*time.Second), func() {
-					s.outOfSight("reclaim", m, s.sim.Kill)
+					s.do("reclaim", m, s.sim.Kill)
 					s.later(s.upTo(10*time.Second), func() { s.replaceMember(m) })
 				})
 			}
@@ -197,8 +209,8 @@ func (s *story) interruptSpot() {
 }
 
 func (s *story) stopAndStart() {
-	if m := s.anyMember(); !m.Warm() && s.outOfSight("stop", m, s.sim.Stop) && s.chance(0.7) {
-		s.later(s.upTo(30*time.Second), func() { s.outOfSight("start", m, s.sim.Start) })
+	if m := s.anyMember(); !m.Warm() && s.do("stop", m, s.sim.Stop) && s.chance(0.7) {
+		s.later(s.upTo(30*time.Second), func() { s.do("start", m, s.sim.Start) })
 	}
 }
 

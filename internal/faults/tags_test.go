@@ -1,17 +1,18 @@
 package faults
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// The zones. Their names differ, so a record's name tells its zone.
 const (
-	privateZone = "corp.test"
-	publicZone  = "example.test"
-	reverseZone = "10.in-addr.arpa"
+	meltwaterTag = "asg:hostname_pattern"
+	// roleTag is the instance tag that rolePlaceholder reads.
+	roleTag         = "Role"
+	rolePlaceholder = "{tag:role}"
 )
 
 // config is the oracle's reading of a group's tags. It knows only the spellings
@@ -20,10 +21,11 @@ type config struct {
 	rules               []rule
 	disowned            bool // the group names another owner
 	held, paused, drain bool
+	tagged              bool // the group has a tag that dnsd reads
 }
 
 type rule struct {
-	templates []string
+	templates []dnsName
 	// suspect is set when the rule has an unusable template too.
 	suspect bool
 	ttl     int64 // -1 if unusable
@@ -39,7 +41,7 @@ var (
 	knownSettings = append([]string{"drain", "pause", "owner"}, ruleSettings...)
 )
 
-func readTags(tags map[string]string) config {
+func (s scope) readTags(tags map[string]string) config {
 	var c config
 	labels := map[string]map[string]string{}
 	for key, value := range tags {
@@ -59,24 +61,31 @@ func readTags(tags map[string]string) config {
 		return config{disowned: true, held: true}
 	}
 	c.paused, c.drain = isTrue(labels[""]["pause"]), isTrue(labels[""]["drain"])
-	for _, settings := range labels {
+	c.tagged = len(labels) > 0
+	for _, label := range slices.Sorted(maps.Keys(labels)) {
+		settings := labels[label]
 		if settings["name"] != "" {
-			c.readRule(settings)
+			c.readRule(s, settings)
 		} else if slices.ContainsFunc(ruleSettings, func(setting string) bool { return settings[setting] != "" }) {
 			c.held = true
 		}
 	}
+	if pattern, id, ok := strings.Cut(tags[meltwaterTag], "@"); ok && s.meltwater {
+		c.tagged = true
+		c.readRule(s, map[string]string{"name": strings.ReplaceAll(pattern, "#instanceid", "{id}"), "zone": id, "ttl": "300", "address": "private"})
+	}
 	return c
 }
 
-func (c *config) readRule(settings map[string]string) {
+func (c *config) readRule(s scope, settings map[string]string) {
 	r := rule{ttl: readTTL(settings["ttl"]), address: words(settings["address"]), empty: settings["empty"], srv: settings["srv"], ptr: isTrue(settings["ptr"])}
 	for _, template := range words(settings["name"]) {
 		template = strings.TrimSuffix(template, ".")
-		if zoneOf(template) == "" || strings.Contains(template, "{typo}") {
+		zone := s.zoneFor(template, settings["zone"])
+		if zone == "" || strings.Contains(template, "{typo}") {
 			c.held, r.suspect = true, true
 		} else {
-			r.templates = append(r.templates, template)
+			r.templates = append(r.templates, dnsName{zone, template})
 		}
 	}
 	if !slices.Contains([]string{"", "auto", "delete"}, r.empty) && !strings.Contains(r.empty, ".") {
@@ -86,11 +95,11 @@ func (c *config) readRule(settings map[string]string) {
 	if r.slots, err = strconv.Atoi(settings["slots"]); err != nil && settings["slots"] != "" {
 		c.held = true
 	}
-	if (r.srv != "" || r.ptr) && !slices.ContainsFunc(r.templates, isOwn) {
+	if (r.srv != "" || r.ptr) && !slices.ContainsFunc(r.templates, dnsName.isOwn) {
 		c.held = true
 	}
 	unknownAddress := slices.ContainsFunc(r.address, func(a string) bool { return a != "private" && a != "public" && a != "ipv6" })
-	if unknownAddress || settings["zone"] != "" {
+	if unknownAddress {
 		c.held = true
 		return
 	}
@@ -111,13 +120,13 @@ func readTTL(text string) int64 {
 }
 
 // numbered returns the group's first {n} template, which names its pool of slots.
-func (c config) numbered() string {
+func (c config) numbered() dnsName {
 	for _, r := range c.rules {
-		if i := slices.IndexFunc(r.templates, isNumbered); i >= 0 {
+		if i := slices.IndexFunc(r.templates, func(t dnsName) bool { return isNumbered(t.name) }); i >= 0 {
 			return r.templates[i]
 		}
 	}
-	return ""
+	return dnsName{}
 }
 
 func isTrue(text string) bool { return text == "true" || text == "yes" }
@@ -130,11 +139,10 @@ func isOwn(template string) bool {
 	return isNumbered(template) || strings.Contains(template, "{id}") || strings.Contains(template, "{ip}")
 }
 
-func zoneOf(name string) string {
-	for _, zone := range []string{privateZone, publicZone, reverseZone} {
-		if strings.HasSuffix(name, "."+zone) || name == zone {
-			return zone
-		}
-	}
-	return ""
+func (n dnsName) isOwn() bool { return isOwn(n.name) }
+
+// serviceOf returns the service that a group is named after.
+func serviceOf(group string) string {
+	service, _, _ := strings.Cut(group, "-")
+	return service
 }

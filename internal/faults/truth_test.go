@@ -12,7 +12,9 @@ import (
 // truth is the oracle's memory of the fleet: above all, since when each thing
 // has been so without a break.
 type truth struct {
-	fleet fleet
+	fleet  fleet
+	claims []claim
+	past   []moment
 	// changed is when the fleet last changed.
 	changed time.Time
 	// meant holds each group's rules from before any typo.
@@ -22,12 +24,42 @@ type truth struct {
 	owed map[fact]lasting[claim]
 	// numbered holds the members that have a right to keep their slot, and roomy the
 	// pools that have a slot for every member.
-	numbered, roomy map[string]lasting[struct{}]
-	states          map[string]lasting[string]
-	// governed holds, for each group, the tags and the capacity that it has.
+	numbered map[string]lasting[struct{}]
+	roomy    map[dnsName]lasting[struct{}]
+	states   map[string]lasting[string]
+	// governed holds, for each group, the tags that it has.
 	governed map[string]lasting[string]
 	// origins says whose each value is that a rule has ever given a member.
 	origins map[fact]claim
+
+	// groupNames holds every group that there has been.
+	groupNames []string
+	standings  map[string]lasting[standing]
+	// membersChanged is when a member of each group last changed.
+	membersChanged map[string]time.Time
+	firstLaunched  map[string]time.Time
+	// left is since when each member has been owed no name at all.
+	left       map[string]time.Time
+	ec2Changes []ec2Change
+
+	stakes map[dnsName]*stake
+	// claimed holds the digests of the names that have a claim now.
+	claimed map[dnsName]uint64
+}
+
+// standing is what decides how all of a group's names are treated. A group that
+// has gone has the zero standing.
+type standing struct {
+	tags           string
+	held, deleting bool
+}
+
+// ec2Change is a change to a member of which Auto Scaling shows no sign.
+type ec2Change struct {
+	member, group string
+	at, launched  time.Time
+	hasEvent      bool
+	altersHold    bool
 }
 
 // lasting is something that has been so since a time.
@@ -54,13 +86,23 @@ func (l lasting[T]) throughout(from time.Time) bool {
 	return !l.since.IsZero() && l.since.Before(from)
 }
 
-func newTruth() truth { return truth{meant: map[string][]rule{}, origins: map[fact]claim{}} }
+func newTruth() truth {
+	return truth{
+		meant:          map[string][]rule{},
+		origins:        map[fact]claim{},
+		membersChanged: map[string]time.Time{},
+		firstLaunched:  map[string]time.Time{},
+		left:           map[string]time.Time{},
+		stakes:         map[dnsName]*stake{},
+	}
+}
 
 func (w *world) fleetChanged() {
+	before := w.fleet
 	w.changed, w.fleet.groups = time.Now(), nil
 	states, governed := map[string]string{}, map[string]string{}
 	for _, g := range w.sim.Groups() {
-		c := readTags(g.Tags)
+		c := w.scope().readTags(g.Tags)
 		if !c.held {
 			w.meant[g.Name] = c.rules
 		}
@@ -82,7 +124,61 @@ func (w *world) fleetChanged() {
 		}
 	}
 	w.states, w.governed = carry(w.states, states), carry(w.governed, governed)
+	w.noteStandings()
+	w.noteMembers(before)
 	w.reckon()
+}
+
+func (w *world) noteStandings() {
+	standings := map[string]standing{}
+	for name := range w.standings {
+		standings[name] = standing{}
+	}
+	for _, g := range w.fleet.groups {
+		w.groupNames = include(w.groupNames, g.Name)
+		standings[g.Name] = standing{w.governed[g.Name].is, g.held, g.Deleting}
+	}
+	w.standings = carry(w.standings, standings)
+}
+
+// noteMembers notes how the members differ from those of the fleet before.
+func (w *world) noteMembers(before fleet) {
+	now := time.Now()
+	for _, g := range w.fleet.groups {
+		for _, m := range g.Instances {
+			old, known := before.member(m.ID)
+			if !known {
+				w.firstLaunched[m.ID] = m.LaunchTime
+			}
+			if !sameInGroup(old, m) || !sameInEC2(old, m) {
+				w.membersChanged[g.Name] = now
+			}
+			if ownRank(m) == serving {
+				delete(w.left, m.ID)
+			}
+			if known && old.LifecycleState == m.LifecycleState && !sameInEC2(old, m) {
+				w.ec2Changes = append(w.ec2Changes, ec2Change{
+					member:     m.ID,
+					group:      g.Name,
+					at:         now,
+					launched:   old.LaunchTime,
+					hasEvent:   old.State != m.State,
+					altersHold: g.held != before.group(g.Name).held,
+				})
+			}
+		}
+	}
+	for _, g := range before.groups {
+		for _, old := range g.Instances {
+			m, listed := w.fleet.member(old.ID)
+			if !listed {
+				w.membersChanged[g.Name] = now
+			}
+			if ownRank(old) == serving && ownRank(m) != serving {
+				w.left[old.ID] = now
+			}
+		}
+	}
 }
 
 // reckon works out what is owed to whom. A typo takes no name away, so it goes
@@ -93,18 +189,26 @@ func (w *world) reckon() {
 	for i, g := range meant.groups {
 		meant.groups[i].rules = w.meant[g.Name]
 	}
+	w.claims = w.fleet.claims()
+	w.past = append(w.past, moment{time.Now(), w.fleet})
+	w.updateStakes()
+	w.findings.current = false
+	meantClaims := w.claims
+	if slices.ContainsFunc(w.fleet.groups, func(g group) bool { return g.held }) {
+		meantClaims = meant.claims()
+	}
 	owed := map[fact]claim{}
-	for _, c := range meant.claims() {
+	for _, c := range meantClaims {
 		if c.ttl = 0; c.member != "" && c.value != "" {
 			w.origins[c.fact] = c
 		}
 		// Allowance: a member in standby stays listed when its instance is gone, so
 		// two reads of EC2 that omit it are an absence.
-		if c.rank == serving && c.value != "" && (!w.hidden[c.member] || w.states[c.member].is != "Standby") {
+		if c.rank == serving && c.value != "" && (!w.isHidden(c.member) || w.states[c.member].is != "Standby") {
 			owed[c.fact] = c
 		}
 	}
-	numbered, roomy := map[string]struct{}{}, map[string]struct{}{}
+	numbered, roomy := map[string]struct{}{}, map[dnsName]struct{}{}
 	for template, p := range meant.pools() {
 		for _, m := range p.members {
 			numbered[m.ID] = struct{}{}
@@ -128,12 +232,7 @@ func (w *world) numbers() map[string]int {
 }
 
 // group returns a group, or the zero group if it is gone.
-func (w *world) group(name string) group {
-	if i := slices.IndexFunc(w.fleet.groups, func(g group) bool { return g.Name == name }); i >= 0 {
-		return w.fleet.groups[i]
-	}
-	return group{}
-}
+func (w *world) group(name string) group { return w.fleet.group(name) }
 
 func describeTags(tags map[string]string) string {
 	var text strings.Builder
@@ -144,5 +243,5 @@ func describeTags(tags map[string]string) string {
 }
 
 func describeSet(set awssim.RecordSet) string {
-	return recordOf(set).name + " " + set.Type + " " + (time.Duration(set.TTL) * time.Second).String() + " " + strings.Join(set.Values, ",")
+	return nameOf(set) + " " + set.Type + " " + (time.Duration(set.TTL) * time.Second).String() + " " + strings.Join(set.Values, ",")
 }

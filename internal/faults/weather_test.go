@@ -14,15 +14,21 @@ const (
 	writeAction    = "route53:ChangeResourceRecordSets"
 )
 
+var denied = awssim.Fault{Code: "AccessDenied", Status: 403}
+
 // weather is the faults that are in force.
 type weather struct {
-	spells []*spell
-	// refusals holds the names and zones that Route 53 refuses to write, or (as false) to delete.
-	refusals map[string]bool
+	spells   []*spell
+	troubles []trouble
+	// refusals holds the names that Route 53 refuses to write, or (as false) to delete.
+	// An empty name stands for its whole zone.
+	refusals map[dnsName]bool
 	// undeletable holds those that it refused lately, which dnsd may have parked.
-	undeletable map[string]bool
-	// hidden holds the members that EC2 has at some time not shown.
-	hidden map[string]bool
+	undeletable map[dnsName]bool
+	// hidden holds when EC2 did not show a member. The end is zero while that lasts.
+	hidden map[string]span
+	// eventsInDoubt is set once an event may have been lost or delayed.
+	eventsInDoubt bool
 	// fired counts the faults that have hit something, by kind.
 	fired map[string]int
 	// disturbed is when the last fault has run its course, and calm is set once no more will come.
@@ -39,7 +45,7 @@ type spell struct {
 }
 
 func newWeather() weather {
-	return weather{refusals: map[string]bool{}, undeletable: map[string]bool{}, hidden: map[string]bool{}, fired: map[string]int{}}
+	return weather{refusals: map[dnsName]bool{}, undeletable: map[dnsName]bool{}, hidden: map[string]span{}, fired: map[string]int{}}
 }
 
 // fire notes that a fault has hit. The caller holds mu.
@@ -74,7 +80,7 @@ func (w *world) intercept(call awssim.Call) (fault awssim.Fault) {
 		} else {
 			w.fire(s.kind, "%s: %s %s %s", call.Caller, call.Action, s.kind, fault.Omit)
 		}
-		w.disturbed = latest(w.disturbed, now.Add(recovery))
+		w.noteStruck(call, fault)
 		if r := w.replicas[call.Caller]; r != nil && fault.Lag > 0 {
 			r.lags = append(r.lags, span{now.Add(-fault.Lag), now.Add(time.Second)})
 		}
@@ -127,9 +133,52 @@ func (w *world) spoilEvents(d dice, lost float64) {
 				kind, delays = "repeated event", append(delays, 0)
 			}
 		}
-		w.locked(func() { w.fired[kind]++ })
+		w.locked(func() {
+			w.fired[kind]++
+			w.eventsInDoubt = true
+		})
 		return delays
 	})
+}
+
+// hide has EC2 know nothing of a member until reveal is called.
+//
+// Allowance: an address in the group's names may be that member's, so none that
+// matches no other member can go meanwhile.
+func (w *world) hide(m awssim.Instance) {
+	if !w.sim.HideFromEC2(m.ID, true) {
+		return
+	}
+	w.locked(func() {
+		now := time.Now()
+		w.hidden[m.ID] = span{from: now}
+		w.troubles = append(w.troubles, trouble{span: span{now, now.Add(time.Minute)}, group: m.Group})
+		w.fire("hidden", "EC2 does not show %s", m.ID)
+		w.reckon()
+	})
+}
+
+func (w *world) reveal(id string) {
+	w.sim.HideFromEC2(id, false)
+	w.locked(func() {
+		if !w.isHidden(id) {
+			return
+		}
+		hidden := span{w.hidden[id].from, time.Now()}
+		w.hidden[id] = hidden
+		for i, t := range w.troubles {
+			if t.caller == "" && t.group != "" && t.from.Equal(hidden.from) {
+				w.troubles[i].to = hidden.to
+			}
+		}
+		w.note("EC2 shows %s again", id)
+		w.reckon()
+	})
+}
+
+func (w *world) isHidden(id string) bool {
+	hidden, ok := w.hidden[id]
+	return ok && hidden.to.IsZero()
 }
 
 // clearUp ends all faults but the refusals.
@@ -137,7 +186,7 @@ func (w *world) clearUp() {
 	w.sim.SetEventPolicy(nil)
 	w.sim.SetNeighbour(0, 0)
 	for _, m := range w.sim.Instances() {
-		w.sim.HideFromEC2(m.ID, false)
+		w.reveal(m.ID)
 	}
 	w.locked(func() {
 		w.note("the faults stop")

@@ -21,7 +21,7 @@ type world struct {
 	sim     *awssim.Sim
 	quirks  awssim.Quirks
 	began   time.Time
-	zones   map[string]string // ids by name
+	zones   map[string]string // ids by zone
 	queue   string
 	options reconcile.Options
 	running sync.WaitGroup
@@ -36,6 +36,7 @@ type world struct {
 	weather
 	truth
 	ledger
+	findings findings
 }
 
 // inBubble runs a test in a world of its own, on the fake clock.
@@ -52,11 +53,11 @@ func newWorld(t *testing.T, cfg awssim.Config, zones []string) *world {
 		t: t, sim: awssim.New(cfg), quirks: cfg.Quirks, began: time.Now(), zones: map[string]string{},
 		closing: make(chan struct{}), replicas: map[string]*replica{}, weather: newWeather(), truth: newTruth(), ledger: newLedger(),
 	}
-	for _, name := range zones {
-		w.zones[name] = w.sim.AddZone(name, name != publicZone)
-		w.options.Zones = append(w.options.Zones, route53.ZoneRef{ID: w.zones[name]})
-		for _, set := range w.sim.Records(w.zones[name]) {
-			w.foreign[recordOf(set)] = set
+	for _, zone := range zones {
+		w.zones[zone] = w.sim.AddZone(domainOf(zone), !isPublic(zone))
+		w.options.Zones = append(w.options.Zones, route53.ZoneRef{ID: w.zones[zone]})
+		for _, set := range w.sim.Records(w.zones[zone]) {
+			w.foreign[recordOf(zone, set)] = set
 		}
 	}
 	w.queue = w.sim.AddQueue("dnsd")
@@ -112,18 +113,27 @@ func (w *world) failed() (failed bool) {
 	return failed
 }
 
-func (w *world) zoneID(name string) string { return w.zones[zoneOf(name)] }
+func (w *world) scope() scope { return scope{w.zones, w.options.Meltwater} }
+
+func (w *world) zoneByID(id string) string {
+	for zone, zoneID := range w.zones {
+		if zoneID == id {
+			return zone
+		}
+	}
+	return ""
+}
 
 func (w *world) lookUp(r record) (awssim.RecordSet, bool) {
-	return w.sim.Record(w.zoneID(r.name), r.name, r.kind)
+	return w.sim.Record(w.zones[r.zone], r.name, r.kind)
 }
 
 // published returns the sets of all zones.
 func (w *world) published() map[record]awssim.RecordSet {
 	sets := map[record]awssim.RecordSet{}
-	for _, id := range w.zones {
+	for zone, id := range w.zones {
 		for _, set := range w.sim.Records(id) {
-			sets[recordOf(set)] = set
+			sets[recordOf(zone, set)] = set
 		}
 	}
 	return sets

@@ -14,46 +14,78 @@ type ledger struct {
 	writes int
 	// foreign holds other people's records, which nothing may change.
 	foreign map[record]awssim.RecordSet
-	// unmarked holds the sets that lack a marker through no fault of dnsd's, and
-	// emptied those that somebody deleted from under theirs.
-	unmarked, emptied map[record]bool
-	// handEdited is when somebody last changed a name by hand.
-	handEdited map[string]time.Time
+	// unmarked holds the sets that lack a marker through no fault of dnsd's.
+	unmarked map[record]unmarkedSet
+	// emptied is when somebody deleted a set from under its marker.
+	emptied map[record]time.Time
+	// meddled is when somebody last changed a name by hand, and adopted when such a
+	// name last ceased to be a conflict through a write.
+	meddled, adopted map[dnsName]time.Time
 	// authors says who published each value and when, and removers who last took it away.
-	authors  map[fact]lasting[string]
-	removers map[fact]string
+	authors, removers map[fact]lasting[string]
+	versions          map[record][]version
+	// foundChanged is the latest change by another that a writer must have found at a name.
+	foundChanged map[writerOf]time.Time
 	// tables holds the slot records, and seats each holder's number.
-	tables  map[string]marker
+	tables  map[dnsName]marker
 	seats   map[string]lasting[int]
 	seaters map[string]string
 	// cachedUntil is when the last answer with a value in it leaves the resolvers.
 	cachedUntil map[fact]time.Time
-	// auditOwed is set by whatever only an audit is promised to find.
-	auditOwed bool
+}
+
+// unmarkedSet says when a set lost its marker and who had written that. It is zero
+// for a set that never had one.
+type unmarkedSet struct {
+	markerLost time.Time
+	markedBy   string
 }
 
 func newLedger() ledger {
 	return ledger{
-		foreign: map[record]awssim.RecordSet{}, unmarked: map[record]bool{}, emptied: map[record]bool{}, authors: map[fact]lasting[string]{},
-		removers: map[fact]string{}, handEdited: map[string]time.Time{}, tables: map[string]marker{}, seaters: map[string]string{}, cachedUntil: map[fact]time.Time{},
+		foreign:      map[record]awssim.RecordSet{},
+		unmarked:     map[record]unmarkedSet{},
+		emptied:      map[record]time.Time{},
+		meddled:      map[dnsName]time.Time{},
+		adopted:      map[dnsName]time.Time{},
+		authors:      map[fact]lasting[string]{},
+		removers:     map[fact]lasting[string]{},
+		versions:     map[record][]version{},
+		foundChanged: map[writerOf]time.Time{},
+		tables:       map[dnsName]marker{},
+		seaters:      map[string]string{},
+		cachedUntil:  map[fact]time.Time{},
 	}
+}
+
+// batch is a write, sorted into what it deleted and what it created.
+type batch struct {
+	awssim.Write
+	deleted, created map[record]awssim.RecordSet
+}
+
+func sortedRecords(sets map[record]awssim.RecordSet) []record {
+	return slices.SortedFunc(maps.Keys(sets), byRecord)
 }
 
 // judgeWrite checks a batch that Route 53 has just accepted.
 func (w *world) judgeWrite(write awssim.Write) {
 	w.writes++
-	if r := w.replicas[write.Caller]; r != nil {
-		r.lastWrite = write.Time
-	}
-	deleted, created, names := map[record]awssim.RecordSet{}, map[record]awssim.RecordSet{}, map[string]bool{}
+	w.findings.current = false
+	b := batch{write, map[record]awssim.RecordSet{}, map[record]awssim.RecordSet{}}
+	zone := w.zoneByID(write.ZoneID)
+	var names []dnsName
+	var records []record
 	for _, c := range write.Changes {
-		r := recordOf(c.Set)
-		w.note("%s: %s %s", write.Caller, c.Action, describeSet(c.Set))
-		switch names[subjectOf(r)] = true; c.Action {
+		r := recordOf(zone, c.Set)
+		w.note("%s: %s %s in %s", write.Caller, c.Action, describeSet(c.Set), zone)
+		names = include(names, subjectOf(r))
+		records = include(records, r)
+		switch c.Action {
 		case "DELETE":
-			deleted[r] = c.Set
+			b.deleted[r] = c.Set
 		case "CREATE":
-			created[r] = c.Set
+			b.created[r] = c.Set
 		default:
 			w.fail("swap: %s of %v overwrites whatever is there", c.Action, r)
 		}
@@ -62,106 +94,157 @@ func (w *world) judgeWrite(write awssim.Write) {
 			w.fail("foreign: %s changed %v, which is somebody else's", write.Caller, r)
 		}
 	}
-	w.judgeValues(write, deleted, created)
-	for name := range names {
-		w.judgeMarker(name, deleted, created)
-		w.judgePause(write.Caller, name, readMarker(deleted[markerOf(name)]))
+	w.judgeRemovals(b)
+	w.judgeSlots(b)
+	w.judgeAdditions(b)
+	for _, n := range names {
+		w.judgeMarker(b, n)
+		w.judgePause(b, n)
+		w.noteWritten(b, n)
 	}
-	w.judgeSlots(write, deleted, created)
+	for _, r := range records {
+		w.noteVersion(r, b.Caller)
+		w.noteValues(b, r)
+	}
+}
+
+// noteWritten notes who wrote a name last. A slot record stands for its groups' pools.
+func (w *world) noteWritten(b batch, n dnsName) {
+	if !isTable(n) {
+		w.stakeIn(n).noteWrite(b.Caller)
+		return
+	}
+	before, after := readMarker(b.deleted[markerOf(n)]), readMarker(b.created[markerOf(n)])
+	for _, name := range w.groupNames {
+		if w.lists(before, n.zone, name) || w.lists(after, n.zone, name) {
+			w.stakeIn(slotsOf(n.zone, name)).noteWrite(b.Caller)
+		}
+	}
+}
+
+// noteValues notes who added and removed a set's values, and how long resolvers keep the old ones.
+func (w *world) noteValues(b batch, r record) {
+	if r.kind == "TXT" {
+		return
+	}
+	before, after := b.deleted[r], b.created[r]
+	for _, value := range before.Values {
+		f := fact{r, value}
+		if w.origins[f].member != "" {
+			w.cachedUntil[f] = latest(w.cachedUntil[f], b.InSyncAt.Add(time.Duration(before.TTL)*time.Second))
+		}
+		if !slices.Contains(after.Values, value) {
+			delete(w.authors, f)
+			w.removers[f] = lasting[string]{b.Caller, b.Time}
+		}
+	}
+	for _, value := range after.Values {
+		if !slices.Contains(before.Values, value) {
+			w.authors[fact{r, value}] = lasting[string]{b.Caller, b.Time}
+		}
+	}
 }
 
 // judgeMarker checks that a name was written with its marker, and that the
 // marker accounts for exactly the sets that are dnsd's.
-func (w *world) judgeMarker(name string, deleted, created map[record]awssim.RecordSet) {
-	before, was := deleted[markerOf(name)]
-	after, is := created[markerOf(name)]
+func (w *world) judgeMarker(b batch, n dnsName) {
+	before, was := b.deleted[markerOf(n)]
+	after, is := b.created[markerOf(n)]
 	switch {
 	case !was && !is:
-		w.fail("marker: %s was written without its marker", name)
+		w.fail("marker: %v was written without its marker", n)
 	case was && is && readMarker(after).serial <= readMarker(before).serial:
-		w.fail("marker: the serial of %s was not raised", name)
+		w.fail("marker: the serial of %v was not raised", n)
 	}
+	kindsBefore, kindsAfter := readMarker(before).kinds, readMarker(after).kinds
 	for _, kind := range managedKinds {
-		r := record{name, kind}
+		r := record{n, kind}
 		_, exists := w.lookUp(r)
 		_, theirs := w.foreign[r]
-		_, written := created[r]
-		switch marked := slices.Contains(readMarker(after).kinds, kind); {
-		case marked && theirs:
-			w.fail("foreign: the marker of %s claims somebody else's %s record", name, kind)
-		case marked && !exists && !w.emptied[r]:
-			w.fail("marker: the marker of %s owns an %s record that is not there", name, kind)
-		case !marked && exists && !theirs && !w.unmarked[r]:
-			w.fail("marker: %v has no marker", r)
-		case marked || !exists:
-			delete(w.unmarked, r)
+		_, deleted := b.deleted[r]
+		marked := slices.Contains(kindsAfter, kind)
+		if w.isUnmarked(r) && (marked || deleted) && !slices.Contains(kindsBefore, kind) {
+			w.judgeAdoption(b, r)
 		}
-		if written {
+		switch {
+		case marked && theirs:
+			w.fail("foreign: the marker of %v claims somebody else's %s record", n, kind)
+		case marked && !exists && !w.mayMissEmptying(b.Caller, r):
+			w.fail("marker: the marker of %v owns an %s record that is not there", n, kind)
+		case !marked && exists && !theirs && !w.isUnmarked(r):
+			w.fail("marker: %v has no marker", r)
+		case w.isUnmarked(r) && (marked || !exists):
+			delete(w.unmarked, r)
+			w.adopted[n] = b.Time
+		}
+		if _, written := b.created[r]; written {
 			delete(w.emptied, r)
 		}
 	}
 }
 
+// mayMissEmptying reports whether a writer can be unaware that a set was deleted by hand.
+//
+// Allowance: Route 53 can confirm a set only by rewriting it, and a write that
+// changes only the marker or another type leaves this one out.
+func (w *world) mayMissEmptying(caller string, r record) bool {
+	at, emptied := w.emptied[r]
+	return emptied && !w.hasAudited(caller, r.dnsName, at)
+}
+
 // judgePause checks that a name is left alone if its one group is paused. A replica
 // must know of a pause that is older than itself, or that it had the time to read.
-func (w *world) judgePause(caller, name string, m marker) {
-	r := w.replicas[caller]
-	if r == nil || len(m.groups) != 1 || strings.HasPrefix(name, "all.") {
+func (w *world) judgePause(b batch, n dnsName) {
+	m := readMarker(b.deleted[markerOf(n)])
+	if w.replicas[b.Caller] == nil || len(m.groups) != 1 || len(w.stakeIn(n).groups) > 1 && strings.HasPrefix(n.name, "all.") {
 		return
 	}
-	known := r.oldestView(r.born)
-	if w.calm && time.Since(w.disturbed) > noticeTime {
-		known = time.Now().Add(-noticeTime)
+	pausedThroughout := func(g group) bool {
+		return g.paused && w.governed[g.Name].throughout(w.windowOf(b, markerOf(n)).groups)
 	}
-	if w.behind(name, m, func(g group) bool { return g.paused && w.governed[g.Name].throughout(known) }) {
-		w.fail("pause: %s wrote %s, whose group is paused", caller, name)
+	if w.behind(n, m, pausedThroughout) {
+		w.fail("pause: %s wrote %v, whose group is paused", b.Caller, n)
 	}
 }
 
-// judgeValues checks that no serving member lost a name, and that nothing was
-// published that the fleet does not account for.
-func (w *world) judgeValues(write awssim.Write, deleted, created map[record]awssim.RecordSet) {
-	for r, set := range deleted {
-		for _, value := range set.Values {
+// judgeRemovals checks that no serving member lost a name.
+func (w *world) judgeRemovals(b batch) {
+	for _, r := range sortedRecords(b.deleted) {
+		for _, value := range b.deleted[r].Values {
 			f := fact{r, value}
-			if w.origins[f].member != "" {
-				w.cachedUntil[f] = latest(w.cachedUntil[f], write.InSyncAt.Add(time.Duration(set.TTL)*time.Second))
-			}
-			if slices.Contains(created[r].Values, value) {
+			owed, isOwed := w.owed[f]
+			if !isOwed || slices.Contains(b.created[r].Values, value) {
 				continue
 			}
-			if owed := w.owed[f]; owed.throughout(w.mayRestOn(write.Caller, w.authors[f])) && !w.repointed(owed.is) {
-				w.fail("lost: %s took %s out of %v, which %s has been owed since %s", write.Caller, value, r, owed.is.member, w.clock(owed.since))
-			}
-			delete(w.authors, f)
-			if r.kind != "TXT" {
-				w.removers[f] = write.Caller
-			}
-		}
-	}
-	for r, set := range created {
-		for _, value := range set.Values {
-			if r.kind != "TXT" && !slices.Contains(deleted[r].Values, value) {
-				w.authors[fact{r, value}] = lasting[string]{write.Caller, write.Time}
+			if owed.throughout(w.mayRestOn(b.Caller, w.authors[f])) && !w.repointed(b.Caller, owed.is) {
+				w.fail("lost: %s took %s out of %v, which %s has been owed since %s", b.Caller, value, r, owed.is.member, w.clock(owed.since))
 			}
 		}
 	}
 }
 
-// repointed reports whether there is cause to drop an SRV or PTR value: somebody
-// has meddled with the name that it points at, or in a held group the value has
-// outlived that name, which no rule is there to make again.
-func (w *world) repointed(c claim) bool {
-	g, target := w.group(c.group), targetOf(c.value)
-	if c.points() && (w.contested(target) || !w.handEdited[target].IsZero()) {
+// repointed reports whether a writer has cause to leave out an SRV or PTR value: the
+// name that it points at is a conflict, or in a held group the value has outlived
+// that name, which no rule is there to make again.
+//
+// Allowance: Route 53 does not announce the end of a conflict, so a writer takes it
+// to last until its next audit.
+func (w *world) repointed(caller string, c claim) bool {
+	if !c.points() {
+		return false
+	}
+	target := c.target()
+	ended := latest(w.meddled[target], w.adopted[target])
+	if w.contested(target) || !ended.IsZero() && !w.hasAudited(caller, target, ended) {
 		return true
 	}
-	if !g.held || zoneOf(target) == "" {
+	if !w.group(c.group).held {
 		return false
 	}
 	member, _ := w.sim.Instance(c.member)
-	return !slices.ContainsFunc(append(w.sim.Values(w.zoneID(target), target, "A"), w.sim.Values(w.zoneID(target), target, "AAAA")...),
-		func(address string) bool { return has(member, address) })
+	id := w.zones[target.zone]
+	addresses := append(w.sim.Values(id, target.name, "A"), w.sim.Values(id, target.name, "AAAA")...)
+	return !slices.ContainsFunc(addresses, func(address string) bool { return has(member, address) })
 }
 
 // mayRestOn returns the earliest state of the fleet on which a replica may undo
@@ -179,24 +262,24 @@ func (w *world) mayRestOn(caller string, author lasting[string]) time.Time {
 }
 
 // judgeSlots checks that no live member lost or changed its number.
-func (w *world) judgeSlots(write awssim.Write, deleted, created map[record]awssim.RecordSet) {
+func (w *world) judgeSlots(b batch) {
 	changed := false
-	for r := range deleted {
-		if isTable(r.name) {
-			delete(w.tables, r.name)
+	for r := range b.deleted {
+		if isTable(r.dnsName) {
+			delete(w.tables, r.dnsName)
 			changed = true
 		}
 	}
-	for r, set := range created {
-		if isTable(r.name) {
-			w.tables[r.name], changed = readMarker(set), true
+	for r, set := range b.created {
+		if isTable(r.dnsName) {
+			w.tables[r.dnsName], changed = readMarker(set), true
 		}
 	}
 	if !changed {
 		return
 	}
 	seats := map[string]int{}
-	for _, name := range slices.Sorted(maps.Keys(w.tables)) {
+	for _, name := range slices.SortedFunc(maps.Keys(w.tables), byName) {
 		for slot, holder := range w.tables[name].slots {
 			if other, ok := seats[holder]; ok && other != slot {
 				w.fail("slots: the holder %s has both %d and %d", holder, other, slot)
@@ -208,13 +291,13 @@ func (w *world) judgeSlots(write awssim.Write, deleted, created map[record]awssi
 		holder := holderHash(id)
 		had, seated := w.seats[holder]
 		if slot, ok := seats[holder]; seated && (!ok || slot != had.is) &&
-			entitled.throughout(w.mayRestOn(write.Caller, lasting[string]{w.seaters[holder], had.since})) {
-			w.fail("slots: %s took slot %d from %s (%s), a live member", write.Caller, had.is, id, holder)
+			entitled.throughout(w.mayRestOn(b.Caller, lasting[string]{w.seaters[holder], had.since})) {
+			w.fail("slots: %s took slot %d from %s (%s), a live member", b.Caller, had.is, id, holder)
 		}
 	}
 	for holder, slot := range seats {
 		if had, ok := w.seats[holder]; !ok || had.is != slot {
-			w.seaters[holder] = write.Caller
+			w.seaters[holder] = b.Caller
 		}
 	}
 	w.seats = carry(w.seats, seats)

@@ -1,0 +1,173 @@
+package faults
+
+import (
+	"slices"
+	"time"
+)
+
+// judgeAdditions checks that the fleet called for each value that a write adds, at
+// a moment on which the writer may rest.
+func (w *world) judgeAdditions(b batch) {
+	for _, r := range sortedRecords(b.created) {
+		if r.kind == "TXT" {
+			continue
+		}
+		v := w.windowOf(b, r)
+		for _, value := range b.created[r].Values {
+			if slices.Contains(b.deleted[r].Values, value) {
+				continue
+			}
+			if why := w.objection(b, fact{r, value}, v); why != "" {
+				w.fail("unfounded: %s put %s into %v, %s", b.Caller, value, r, why)
+			}
+		}
+	}
+}
+
+// objection says why a writer should not publish a value, or returns "".
+func (w *world) objection(b batch, f fact, v window) string {
+	if removed := w.removers[f]; removed.is == b.Caller {
+		v = v.notBefore(w.mayRestOn(b.Caller, removed))
+	}
+	best := w.bestRank(b, f, v)
+	if best == unpublished {
+		return "which the fleet has not called for since " + w.clock(v.groups)
+	}
+	if best == serving {
+		return ""
+	}
+	if member := w.servedThroughout(b.Caller, f.record, v); member != "" {
+		return "although " + member + " has been serving it since before " + w.clock(v.groups)
+	}
+	return ""
+}
+
+// bestRank returns the best claim to a value in any view that a writer can have.
+func (w *world) bestRank(b batch, f fact, v window) rank {
+	before := readMarker(b.deleted[markerOf(f.dnsName)])
+	counts := func(g group, c claim) bool {
+		return c.fact == f && (!c.suspect || w.lists(before, f.zone, g.Name))
+	}
+	for _, c := range w.claims {
+		if c.fact == f && c.rank == serving && counts(w.group(c.group), c) {
+			return serving
+		}
+	}
+	best := unpublished
+	versions := w.groupVersions(v.groups)
+	for _, g := range versions {
+		for _, c := range w.possibleClaims(g, versions, v) {
+			if counts(g, c) {
+				best = max(best, c.rank)
+			}
+		}
+		// A shared name that loses its last address while a typo stands is parked.
+		if g.held && f.value == parkedAt[f.kind] && w.lists(before, f.zone, g.Name) {
+			best = max(best, parked)
+		}
+	}
+	if f.value == parkedAt[f.kind] && w.isUndeletable(f.dnsName) {
+		best = max(best, parked)
+	}
+	return best
+}
+
+// possibleClaims returns what one version of a group claims in any view of its members.
+func (w *world) possibleClaims(g group, versions []group, v window) (claims []claim) {
+	var ids []string
+	for _, m := range w.momentsSince(v.groups) {
+		for _, member := range m.group(g.Name).Instances {
+			ids = include(ids, member.ID)
+		}
+	}
+	p := widestPool(g.numbered(), versions)
+	for _, id := range ids {
+		g.Instances = w.mixedViews(id, v)
+		claims = g.appendClaims(claims, nil, p)
+		for _, slot := range w.slotsHeld(id, v.audited) {
+			claims = g.appendClaims(claims, map[string]int{id: slot}, p)
+		}
+	}
+	g.Instances = nil
+	return g.appendClaims(claims, nil, p)
+}
+
+// widestPool returns a pool without members, as large as any view can make it.
+func widestPool(template dnsName, versions []group) (p pool) {
+	desired := map[string]int{}
+	for _, g := range versions {
+		if g.numbered() != template {
+			continue
+		}
+		desired[g.Name] = max(desired[g.Name], g.Desired)
+		for _, r := range g.rules {
+			p.count = max(p.count, r.slots)
+		}
+	}
+	for _, n := range desired {
+		p.desired += n
+	}
+	p.count = max(p.count, p.desired)
+	return p
+}
+
+// servedThroughout returns a member that serves a name in every view that a writer
+// can have, or "".
+func (w *world) servedThroughout(caller string, r record, v window) (member string) {
+	for f, owed := range w.owed {
+		c := owed.is
+		if f.dnsName != r.dnsName || c.points() != (r.kind == "SRV" || r.kind == "PTR") || member != "" && member < c.member {
+			continue
+		}
+		from := w.ofEC2(v, c.member)
+		if c.numbered {
+			from = v.audited
+		}
+		if owed.throughout(from) && w.isUsable(c, from) && !w.repointed(caller, c) {
+			member = c.member
+		}
+	}
+	return member
+}
+
+// isUsable reports whether a writer could publish what a member is owed.
+//
+// Allowance: a member has no address for dnsd while EC2 hides it, or while a typo
+// takes the place of the rule that was meant.
+func (w *world) isUsable(c claim, from time.Time) bool {
+	if hidden, ok := w.hidden[c.member]; ok && (hidden.to.IsZero() || hidden.to.After(from)) {
+		return false
+	}
+	g := w.group(c.group)
+	return !g.held && !g.paused && w.standings[c.group].throughout(from)
+}
+
+// judgeAdoption checks that an unmarked set is taken only by a swap, and only if it
+// holds exactly what the fleet calls for.
+func (w *world) judgeAdoption(b batch, r record) {
+	// A running daemon puts a deleted marker back.
+	if writer := w.replicas[b.Caller]; writer != nil && writer.born.Before(w.unmarked[r].markerLost) {
+		return
+	}
+	found, swapped := b.deleted[r]
+	if !swapped {
+		w.fail("adoption: %s marked %v without swapping it", b.Caller, r)
+		return
+	}
+	if !sameValues(found.Values, b.created[r].Values) {
+		w.fail("adoption: %s took %v with %v, and would write %v", b.Caller, r, found.Values, b.created[r].Values)
+		return
+	}
+	v := w.windowOf(b, r)
+	for _, value := range found.Values {
+		if value == chosenParking {
+			w.fail("adoption: %s took %v, which holds the address from dnsd:empty", b.Caller, r)
+		} else if why := w.objection(b, fact{r, value}, v); why != "" {
+			w.fail("adoption: %s took %v with %s, %s", b.Caller, r, value, why)
+		}
+	}
+}
+
+func sameValues(a, b []string) bool {
+	return slices.Equal(slices.Sorted(slices.Values(a)), slices.Sorted(slices.Values(b)))
+}
