@@ -45,11 +45,10 @@ func (w *world) objection(b batch, f fact, v window) string {
 // bestRank returns the best claim to a value in any view that a writer can have.
 func (w *world) bestRank(b batch, f fact, v window) rank {
 	before := readMarker(b.deleted[markerOf(f.dnsName)])
-	counts := func(g group, c claim) bool {
-		return c.fact == f && (!c.suspect || w.lists(before, f.zone, g.Name))
-	}
+	started := len(before.kinds) > 0
+	counts := func(c claim) bool { return c.fact == f && (!c.suspect || started) }
 	for _, c := range w.claims {
-		if c.fact == f && c.rank == serving && counts(w.group(c.group), c) {
+		if c.fact == f && c.rank == serving && counts(c) {
 			return serving
 		}
 	}
@@ -57,7 +56,7 @@ func (w *world) bestRank(b batch, f fact, v window) rank {
 	versions := w.groupVersions(v.groups)
 	for _, g := range versions {
 		for _, c := range w.possibleClaims(g, versions, v) {
-			if counts(g, c) {
+			if counts(c) {
 				best = max(best, c.rank)
 			}
 		}

@@ -64,11 +64,18 @@ func (w *world) judgeLaunch(a awssim.Action, g group, from time.Time) {
 	nameable := slices.ContainsFunc(fleet{groups: []group{g}, numbers: map[string]int{a.InstanceID: 0}}.claims(), func(c claim) bool {
 		return c.member == a.InstanceID && c.numbered && c.rank == serving
 	})
-	if seatable && nameable && !seated && !w.refused(g.numbered()) {
+	// A write that is refused lets the member go, and is tried again only after a pause.
+	refused := func(n dnsName) bool {
+		return w.refused(n) || w.denials[writerOf{a.EndedBy, dnsName{zone: n.zone}}].After(from.Add(-refusalRetry))
+	}
+	if seatable && nameable && !seated && !refused(g.numbered()) {
 		w.fail("early: %s released %s before it had a slot", a.EndedBy, a.InstanceID)
 	}
 	for f, owed := range w.owed {
-		if owed.is.member != a.InstanceID || !owed.is.own || w.contested(f.dnsName) || w.refused(f.dnsName) || !w.meddled[f.dnsName].Before(from) {
+		if owed.is.member != a.InstanceID || !owed.is.own || w.contested(f.dnsName) || refused(f.dnsName) || !w.meddled[f.dnsName].Before(from) {
+			continue
+		}
+		if w.repointed(a.EndedBy, owed.is) {
 			continue
 		}
 		// A number is given during the wait, but a private address never changes.
@@ -115,6 +122,18 @@ func (w *world) isStuck(group string) bool {
 	return false
 }
 
+// longestTTL returns the longest TTL that a group's names have had.
+func (w *world) longestTTL(group string) time.Duration {
+	// A record that was published by hand, or under an unusable dnsd:ttl, has at most this.
+	longest := time.Minute
+	for _, s := range w.stakes {
+		if slices.Contains(s.groups, group) {
+			longest = max(longest, s.longestTTL)
+		}
+	}
+	return longest
+}
+
 // openActions returns the actions that are holding members. Those that dnsd
 // should have ended by now are failures.
 func (w *world) openActions() (open int) {
@@ -125,10 +144,10 @@ func (w *world) openActions() (open int) {
 					continue
 				}
 				open++
-				// Without the change's id a minute is assumed; no TTL here is above a minute.
+				// Without the change's id a minute is assumed; no shared name here has a TTL above a minute.
 				limit := recovery + noticeTime + 3*time.Minute
 				if m.State != "running" && a.Transition == awssim.Launching || w.isStuck(g.Name) {
-					limit += patience
+					limit = recovery + noticeTime + patience + w.longestTTL(g.Name)
 				}
 				if w.isOurHook(a.Hook, g) && !g.disowned && time.Since(latest(a.Started, w.disturbed)) > limit {
 					w.fail("late: %s still holds %s", a.Hook, a.InstanceID)

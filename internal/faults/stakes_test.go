@@ -14,8 +14,9 @@ type stake struct {
 	// groups and members are all that have ever had a claim on it.
 	groups, members []string
 	// reliesOn holds the names that its values follow: targets and slot records.
-	reliesOn []dnsName
-	written  lastWrite
+	reliesOn   []dnsName
+	written    lastWrite
+	longestTTL time.Duration
 }
 
 // lastWrite is the latest write to a name.
@@ -56,6 +57,7 @@ func (w *world) updateStakes() {
 		s := w.stakeIn(c.dnsName)
 		s.groups = include(s.groups, c.group)
 		s.members = include(s.members, c.member)
+		s.longestTTL = max(s.longestTTL, time.Duration(c.ttl)*time.Second)
 		if c.numbered {
 			s.reliesOn = include(s.reliesOn, slotsOf(c.home, c.group))
 		}

@@ -67,6 +67,7 @@ func (w *world) noteStruck(call awssim.Call, fault awssim.Fault) {
 		t.zone = w.zoneByID(call.ZoneID)
 	}
 	if fault == denied {
+		w.denials[writerOf{call.Caller, dnsName{zone: t.zone}}] = now
 		t.to = now.Add(refusalRetry)
 	}
 	w.disturb(t)

@@ -190,7 +190,7 @@ func (w *world) reckon() {
 		meant.groups[i].rules = w.meant[g.Name]
 	}
 	w.claims = w.fleet.claims()
-	w.past = append(w.past, moment{time.Now(), w.fleet})
+	w.past = append(w.past, moment{time.Now(), w.fleet, w.seats})
 	w.updateStakes()
 	w.findings.current = false
 	meantClaims := w.claims

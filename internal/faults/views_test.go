@@ -12,6 +12,8 @@ import (
 type moment struct {
 	since time.Time
 	fleet
+	// seats also has the holders that are no longer members.
+	seats map[string]lasting[int]
 }
 
 // window says how old each of a writer's reads can be.
@@ -171,9 +173,10 @@ func (w *world) mixedViews(id string, v window) (views []awssim.Instance) {
 
 // slotsHeld returns the numbers that a member has had from a time on.
 func (w *world) slotsHeld(id string, from time.Time) (slots []int) {
+	holder := holderHash(id)
 	for _, m := range w.momentsSince(from) {
-		if slot, ok := m.numbers[id]; ok && !slices.Contains(slots, slot) {
-			slots = append(slots, slot)
+		if seat, ok := m.seats[holder]; ok && !slices.Contains(slots, seat.is) {
+			slots = append(slots, seat.is)
 		}
 	}
 	return slots
