@@ -26,7 +26,8 @@ func (w *world) judgeAdditions(b batch) {
 
 // objection says why a writer should not publish a value, or returns "".
 func (w *world) objection(b batch, f fact, v window) string {
-	if removed := w.removers[f]; removed.is == b.Caller {
+	// An SRV or PTR value can come back for another holder of the name that it points at.
+	if removed := w.removers[f]; removed.is == b.Caller && isAddress(f.kind) {
 		v = v.notBefore(w.mayRestOn(b.Caller, removed))
 	}
 	best := w.bestRank(b, f, v)
@@ -115,7 +116,9 @@ func widestPool(template dnsName, versions []group) (p pool) {
 func (w *world) servedThroughout(caller string, r record, v window) (member string) {
 	for f, owed := range w.owed {
 		c := owed.is
-		if f.dnsName != r.dnsName || c.points() != (r.kind == "SRV" || r.kind == "PTR") || member != "" && member < c.member {
+		// A name is parked only without an address of either family, but a set that cannot be deleted is parked alone.
+		sameFamily := isAddress(f.kind) && isAddress(r.kind) && !w.isUndeletable(r.dnsName)
+		if f.dnsName != r.dnsName || f.kind != r.kind && !sameFamily || member != "" && member < c.member {
 			continue
 		}
 		from := w.ofEC2(v, c.member)
@@ -144,11 +147,13 @@ func (w *world) isUsable(c claim, from time.Time) bool {
 // judgeAdoption checks that an unmarked set is taken only by a swap, and only if it
 // holds exactly what the fleet calls for.
 func (w *world) judgeAdoption(b batch, r record) {
-	// A running daemon puts a deleted marker back.
-	if writer := w.replicas[b.Caller]; writer != nil && writer.born.Before(w.unmarked[r].markerLost) {
+	found, swapped := b.deleted[r]
+	lost := w.unmarked[r].markerLost
+	editedSince := slices.ContainsFunc(w.versions[r], func(v version) bool { return v.since.After(lost) })
+	// A running daemon puts a deleted marker back, unless it has found the set changed as well.
+	if writer := w.replicas[b.Caller]; writer != nil && writer.born.Before(lost) && (!swapped || !editedSince) {
 		return
 	}
-	found, swapped := b.deleted[r]
 	if !swapped {
 		w.fail("adoption: %s marked %v without swapping it", b.Caller, r)
 		return

@@ -27,9 +27,9 @@ func (w *world) judgeDeadlines() {
 		return
 	}
 	for _, found := range w.wrongs() {
-		if since := w.stillSince(found.dnsName); w.overdue(found.dnsName, since) {
+		if since := w.stillSince(found.dnsName); w.overdue(found, since) {
 			w.fail("overdue since %s: %s", w.clock(since), found.text)
-		} else if !found.dangling.IsZero() && w.overdue(found.dnsName, latest(found.dangling, w.governedSince(found.dnsName))) {
+		} else if !found.dangling.IsZero() && w.overdue(found, latest(found.dangling, w.governedSince(found.dnsName))) {
 			w.fail("dangling since %s: %s", w.clock(found.dangling), found.text)
 		}
 	}
@@ -58,20 +58,21 @@ func (w *world) governedSince(n dnsName) (since time.Time) {
 }
 
 // overdue reports whether some replica has had the time to put a name right.
-func (w *world) overdue(n dnsName, since time.Time) bool {
+func (w *world) overdue(found wrong, since time.Time) bool {
+	n := found.dnsName
 	if time.Since(since) < noticeTime {
 		return false
 	}
 	c := w.concernOf(n)
 	for _, needed := range c.names {
-		// A replica with an older view can write at any time, and is then given the time to catch up.
-		since = latest(since, w.stakeIn(needed).written.steadyFrom(w))
+		since = latest(since, w.lastStaleWrite(needed))
 	}
 	unannounced := w.lastUnannounced(n)
 	for _, needed := range c.names {
 		able := false
 		for _, r := range w.replicas {
 			able = able || r.life.Err() == nil &&
+				(found.onlyBy == "" || found.onlyBy == r.name) &&
 				w.hadTime(r, c, noticeTime, since) &&
 				w.isInformed(r, c, unannounced) &&
 				w.isInformed(r, c, w.meddled[needed]) &&
@@ -84,18 +85,19 @@ func (w *world) overdue(n dnsName, since time.Time) bool {
 	return true
 }
 
-// steadyFrom returns the time of a write that may have rested on an older fleet than
-// a healthy replica's, or else the zero time.
+// lastStaleWrite returns the time of a name's last write if its writer was in trouble,
+// or else the zero time.
 //
 // Allowance: a replica whose reads lag or whose call is late can undo a newer write,
 // or make a name that has come and gone. No swap shows it that it is behind.
-func (l lastWrite) steadyFrom(w *world) time.Time {
+func (w *world) lastStaleWrite(n dnsName) time.Time {
+	l := w.stakeIn(n).written
 	r := w.replicas[l.by]
 	if r == nil {
 		return time.Time{}
 	}
 	behind := func(s span) bool { return !s.from.After(l.at) && l.at.Before(s.to.Add(noticeTime)) }
-	troubled := func(t trouble) bool { return (t.caller == "" || t.caller == l.by) && t.zone == "" && behind(t.span) }
+	troubled := func(t trouble) bool { return t.touches(l.by, w.concernOf(n)) && behind(t.span) }
 	if slices.ContainsFunc(r.pauses, behind) || slices.ContainsFunc(w.troubles, troubled) {
 		return l.at
 	}

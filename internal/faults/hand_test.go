@@ -28,6 +28,10 @@ func (w *world) putForeign(zone string, sets ...awssim.RecordSet) {
 func (w *world) noteHandEdit(r record) {
 	w.meddled[subjectOf(r)] = time.Now()
 	w.noteVersion(r, "somebody")
+	for _, kind := range w.unmarkedAt(subjectOf(r)) {
+		set := record{subjectOf(r), kind}
+		w.unmarked[set] = unmarkedSet{markerLost: w.unmarked[set].markerLost}
+	}
 	w.findings.current = false
 }
 
@@ -39,13 +43,17 @@ func (w *world) putByHand(r record, ttl int64, values ...string) {
 	}
 	w.locked(func() {
 		w.note("somebody sets %v to %v with TTL %d", r, values, ttl)
+		written := w.stakeIn(subjectOf(r)).written
+		if w.meddled[subjectOf(r)].After(written.at) {
+			written.by = ""
+		}
 		w.noteHandEdit(r)
 		switch {
 		case r.kind == "TXT":
 			for _, kind := range readMarker(old).kinds {
 				owned := record{subjectOf(r), kind}
 				if _, exists := w.lookUp(owned); exists {
-					w.unmarked[owned] = unmarkedSet{markerLost: time.Now(), markedBy: w.stakeIn(owned.dnsName).written.by}
+					w.unmarked[owned] = unmarkedSet{markerLost: time.Now(), markedBy: written.by}
 				}
 			}
 		case len(values) == 0:

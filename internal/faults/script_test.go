@@ -55,8 +55,10 @@ type pastFault struct {
 	history func(*world)
 }
 
-func TestPastFaults(t *testing.T) {
-	for _, c := range slices.Concat(pastRecordFaults, pastHookFaults) {
+func TestPastFaults(t *testing.T) { replay(t, slices.Concat(pastRecordFaults, pastHookFaults)) }
+
+func replay(t *testing.T, cases []pastFault) {
+	for _, c := range cases {
 		// The simulator's seed decides the order of lists and the length of short pages.
 		runs := uint64(2)
 		if c.aws.Quirks.ShortPages {

@@ -70,6 +70,8 @@ func recordOf(zone string, set awssim.RecordSet) record {
 	return record{dnsName{zone, nameOf(set)}, set.Type}
 }
 
+func isAddress(kind string) bool { return kind == "A" || kind == "AAAA" }
+
 func isTable(n dnsName) bool { return strings.HasPrefix(n.name, tablePrefix) }
 
 // markerOf returns the record that marks a name. A slot record marks itself.

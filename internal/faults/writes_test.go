@@ -34,11 +34,14 @@ type ledger struct {
 	cachedUntil map[fact]time.Time
 }
 
-// unmarkedSet says when a set lost its marker and who had written that. It is zero
-// for a set that never had one.
+// unmarkedSet says when a set lost its marker. It is zero for a set that never had one.
 type unmarkedSet struct {
 	markerLost time.Time
-	markedBy   string
+	// markedBy is the replica that has to put the marker back, if any.
+	//
+	// Allowance: if a set has changed too, the name looks like one that another
+	// replica has deleted and somebody else has made, which dnsd must not touch.
+	markedBy string
 }
 
 func newLedger() ledger {

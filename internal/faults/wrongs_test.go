@@ -15,6 +15,8 @@ type wrong struct {
 	text string
 	// dangling is since when it has held the address of a member that has left, if it does.
 	dangling time.Time
+	// onlyBy is the one replica that can put it right, if others cannot.
+	onlyBy string
 }
 
 // findings keeps the wrongs until the fleet, a zone or a refusal changes.
@@ -79,7 +81,7 @@ func (w *world) findWrongs() []wrong {
 			r := record{n, kind}
 			if how := w.wrongSet(r, published[r], wanted[r], found); how != "" {
 				text := fmt.Sprintf("%v %s: it has %v (TTL %d) and should have %v", r, how, published[r].Values, published[r].TTL, wanted[r])
-				wrongs = append(wrongs, wrong{n, text, w.danglingSince(r, published[r], wanted[r])})
+				wrongs = append(wrongs, wrong{n, text, w.danglingSince(r, published[r], wanted[r]), w.unmarked[r].markedBy})
 			}
 		}
 	}
