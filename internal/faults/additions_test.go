@@ -125,7 +125,7 @@ func (w *world) servedThroughout(caller string, r record, v window) (member stri
 		if c.numbered {
 			from = v.audited
 		}
-		if owed.throughout(from) && w.isUsable(c, from) && !w.repointed(caller, c) {
+		if owed.throughout(from) && w.isUsable(caller, c, from) && !w.repointed(caller, c) {
 			member = c.member
 		}
 	}
@@ -134,9 +134,12 @@ func (w *world) servedThroughout(caller string, r record, v window) (member stri
 
 // isUsable reports whether a writer could publish what a member is owed.
 //
-// Allowance: a member has no address for dnsd while EC2 hides it, or while a typo
-// takes the place of the rule that was meant.
-func (w *world) isUsable(c claim, from time.Time) bool {
+// Allowance: dnsd cannot know of a member that Auto Scaling has left out or that EC2
+// hides, nor of the rule that was meant while a typo takes its place.
+func (w *world) isUsable(caller string, c claim, from time.Time) bool {
+	if latest(w.omissions[omission{caller, c.member}], w.omissions[omission{caller, c.group}]).After(from.Add(-time.Second)) {
+		return false
+	}
 	if hidden, ok := w.hidden[c.member]; ok && (hidden.to.IsZero() || hidden.to.After(from)) {
 		return false
 	}

@@ -10,16 +10,41 @@ import (
 // openFaults shows faults that dnsd still has. A case moves to the past faults once it passes.
 var openFaults = []pastFault{
 	{"a terminated instance is not put back before the plan has seen its description", awssim.Config{}, func(w *world) {
-		w.options.Queue = ""
 		member := w.addWeb(2, "name=web.corp.test")[0]
 		pass(time.Hour)
-		behind := w.start()
+		behind := w.startHintedByHand()
 		pass(30 * time.Second)
 		w.sim.Kill(member.ID)
 		w.start()
-		// The audit's description arrives after its page has shown the other replica's write.
-		w.afflict(behind, "ec2:", time.Minute, awssim.Fault{DelayAfter: 2 * time.Second})
-		pass(40 * time.Second)
+		// The audit finds the other replica's write, and its description arrives during a read of the group.
+		w.afflict(behind, "ec2:", 40*time.Second, awssim.Fault{DelayAfter: 2 * time.Second})
+		pass(31 * time.Second)
+		w.afflict(behind, describeGroups, time.Second, awssim.Fault{DelayAfter: 5 * time.Second})
+		w.hintAtWeb()
+		pass(10 * time.Second)
+	}},
+	{"a leaving member's old address is not put back while EC2 hides it", awssim.Config{TerminatingTime: 20 * time.Second}, func(w *world) {
+		member := w.addWeb(1, "name={id}.corp.test", "address=public")[0]
+		w.startHintedByHand()
+		pass(11 * time.Second)
+		w.sim.Stop(member.ID)
+		w.start()
+		pass(3 * time.Second)
+		w.hide(member)
+		w.sim.Terminate(member.ID)
+		pass(15 * time.Second)
+	}},
+	{"a last resort is not put back on an old description of another member", awssim.Config{}, func(w *world) {
+		members := w.addWeb(2, "name=web.corp.test", "address=public")
+		w.sim.Stop(members[0].ID)
+		w.sim.SetHealthy(members[1].ID, false)
+		w.startHintedByHand()
+		pass(31 * time.Second)
+		w.sim.Start(members[0].ID)
+		w.start()
+		pass(3 * time.Second)
+		w.hintAtWeb()
+		pass(5 * time.Second)
 	}},
 	{"a launch is not released on a description from before its wait", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name={id}.corp.test", "address=public")[0]
@@ -34,5 +59,16 @@ var openFaults = []pastFault{
 		pass(90 * time.Second)
 	}},
 }
+
+// startHintedByHand starts the one replica that reads the queue, and has all events lost.
+func (w *world) startHintedByHand() *replica {
+	w.sim.SetEventPolicy(func(awssim.Event) []time.Duration { return nil })
+	r := w.start()
+	pass(0)
+	w.options.Queue = ""
+	return r
+}
+
+func (w *world) hintAtWeb() { w.sim.Send(w.queue, `{"AutoScalingGroupName":"web"}`) }
 
 func TestOpenFaults(t *testing.T) { replay(t, openFaults) }

@@ -17,6 +17,9 @@ type trouble struct {
 	group  string
 }
 
+// omission is a member or a group that a replica's read left out.
+type omission struct{ caller, omitted string }
+
 // concern is what a promise depends on.
 type concern struct {
 	names  []dnsName
@@ -59,6 +62,7 @@ func (w *world) noteStruck(call awssim.Call, fault awssim.Fault) {
 		// A rate limit is the whole account's.
 		t.group = ""
 	case fault.Omit != "":
+		w.omissions[omission{call.Caller, fault.Omit}] = now
 		t.group = fault.Omit
 		if member, ok := w.sim.Instance(fault.Omit); ok {
 			t.group = member.Group

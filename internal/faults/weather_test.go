@@ -28,7 +28,8 @@ type weather struct {
 	// hidden holds when EC2 did not show a member. The end is zero while that lasts.
 	hidden map[string]span
 	// denials is when IAM last refused each replica a call about each zone.
-	denials map[writerOf]time.Time
+	denials   map[writerOf]time.Time
+	omissions map[omission]time.Time
 	// eventsInDoubt is set once an event may have been lost or delayed.
 	eventsInDoubt bool
 	// fired counts the faults that have hit something, by kind.
@@ -47,7 +48,14 @@ type spell struct {
 }
 
 func newWeather() weather {
-	return weather{refusals: map[dnsName]bool{}, undeletable: map[dnsName]bool{}, hidden: map[string]span{}, denials: map[writerOf]time.Time{}, fired: map[string]int{}}
+	return weather{
+		refusals:    map[dnsName]bool{},
+		undeletable: map[dnsName]bool{},
+		hidden:      map[string]span{},
+		denials:     map[writerOf]time.Time{},
+		omissions:   map[omission]time.Time{},
+		fired:       map[string]int{},
+	}
 }
 
 // fire notes that a fault has hit. The caller holds mu.
