@@ -26,10 +26,6 @@ func (w *world) judgeAdditions(b batch) {
 
 // objection says why a writer should not publish a value, or returns "".
 func (w *world) objection(b batch, f fact, v window) string {
-	// An SRV or PTR value can come back for another holder of the name that it points at.
-	if removed := w.removers[f]; removed.is == b.Caller && isAddress(f.kind) {
-		v = v.notBefore(w.mayRestOn(b.Caller, removed))
-	}
 	best := w.bestRank(b, f, v)
 	if best == unpublished {
 		return "which the fleet has not called for since " + w.clock(v.groups)

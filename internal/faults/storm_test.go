@@ -158,9 +158,7 @@ func (s *story) refuse() {
 	}
 	s.locked(func() {
 		// A guarded name can still be changed, so it must follow the fleet or be parked.
-		s.undeletable[n] = true
-		s.refusals[n] = s.refusals[n] || how != "guarded" || s.quirks.SwapTripsGuardrail
-		s.findings.current = false
+		s.noteRefusal(n, how != "guarded" || s.quirks.SwapTripsGuardrail)
 		s.note("Route 53 refuses writes to %q in %s: %s", n.name, n.zone, how)
 	})
 }

@@ -102,11 +102,6 @@ func (w *world) windowOf(b batch, r record) window {
 	return window{groups: oldest(noticeTime), audited: oldest(auditTime)}
 }
 
-// notBefore returns the window without what is older than a time.
-func (v window) notBefore(t time.Time) window {
-	return window{latest(v.groups, t), latest(v.audited, t)}
-}
-
 // ofEC2 returns the oldest description of a member that a writer can have.
 func (w *world) ofEC2(v window, member string) time.Time {
 	if time.Since(w.firstLaunched[member]) >= settledAge {

@@ -191,6 +191,13 @@ func (w *world) isHidden(id string) bool {
 	return ok && hidden.to.IsZero()
 }
 
+// noteRefusal notes that Route 53 refuses to delete a name, or to write it at all.
+func (w *world) noteRefusal(n dnsName, allWrites bool) {
+	w.undeletable[n] = true
+	w.refusals[n] = w.refusals[n] || allWrites
+	w.findings.current = false
+}
+
 // clearUp ends all faults but the refusals.
 func (w *world) clearUp() {
 	w.sim.SetEventPolicy(nil)
