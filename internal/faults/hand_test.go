@@ -109,8 +109,8 @@ func (s *story) squat() {
 	}
 }
 
-// publishByHand makes one of the sets that the fleet calls for, without a marker,
-// as it would be in a zone from before dnsd.
+// publishByHand makes one of the sets that the fleet calls for, or nearly so, without
+// a marker, as it would be in a zone from before dnsd.
 func (s *story) publishByHand() {
 	var wanted map[record]wantedSet
 	s.locked(func() {
@@ -119,7 +119,9 @@ func (s *story) publishByHand() {
 	})
 	if len(wanted) > 0 {
 		r := pick(s.dice, slices.SortedFunc(maps.Keys(wanted), byRecord)...)
-		s.putByHand(r, 30, wanted[r].values...)
+		exact := wanted[r].values
+		// A value too many or too few makes it a conflict.
+		s.putByHand(r, 30, pick(s.dice, exact, exact, append(exact, "10.99.0.1"), exact[:1])...)
 	}
 }
 

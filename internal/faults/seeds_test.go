@@ -144,7 +144,7 @@ func (s *story) begin() {
 	if s.chance(0.3) {
 		s.squat()
 	}
-	if s.chance(0.2) {
+	if s.chance(0.3) {
 		s.publishByHand()
 	}
 	if s.chance(0.15) {
