@@ -33,6 +33,12 @@ func (w *world) objection(b batch, f fact, v window) string {
 	if best == serving {
 		return ""
 	}
+	// Allowance: while EC2 does not answer, a writer has no address for a new name.
+	// Parking that keeps resolvers from remembering it as missing.
+	_, existed := b.deleted[f.record]
+	if best != lastResort && !existed && w.ec2Failed[b.Caller].After(v.groups.Add(-callDeadline)) {
+		return ""
+	}
 	if member := w.servedThroughout(b.Caller, f.record, v); member != "" {
 		return "although " + member + " has been serving it since before " + w.clock(v.groups)
 	}

@@ -38,7 +38,9 @@ func (w *world) judgeDeadlines() {
 // stillSince returns when the fleet last changed in a way that concerns a name.
 func (w *world) stillSince(n dnsName) time.Time {
 	s := w.stakeIn(n)
-	since := latest(s.changed, w.governedSince(n))
+	// Allowance: a write soon after a change can rest on reads from both sides of it,
+	// and so be wrong for a name that the change itself does not concern.
+	since := latest(s.changed, w.governedSince(n), s.written.fleetChanged)
 	for _, name := range w.concernOf(n).groups {
 		// Held records follow the members although no rule claims them.
 		if w.group(name).held || len(s.groups) == 0 {

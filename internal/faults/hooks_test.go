@@ -103,10 +103,22 @@ func (w *world) judgeDrain(a awssim.Action, g group) {
 		}
 		if set, _ := w.lookUp(f.record); slices.Contains(set.Values, f.value) {
 			w.fail("early: %s released %s, which is still in %v", a.EndedBy, a.InstanceID, f)
-		} else if until := w.cachedUntil[f]; time.Now().Before(until) {
+		} else if until := w.knownCachedUntil(a.EndedBy, f); time.Now().Before(until) {
 			w.fail("early: %s released %s, but resolvers have %v until %s", a.EndedBy, a.InstanceID, f, w.clock(until))
 		}
 	}
+}
+
+// knownCachedUntil returns how long a replica must assume that resolvers have a value.
+//
+// Allowance: if it deleted the name, and another made and deleted that again, no
+// trace of those writes is left to read.
+func (w *world) knownCachedUntil(caller string, f fact) time.Time {
+	own, deleted := w.deletedUntil[writerOf{caller, f.dnsName}]
+	if _, exists := w.lookUp(markerOf(f.dnsName)); deleted && !exists && w.removers[f].is != caller {
+		return own
+	}
+	return w.cachedUntil[f]
 }
 
 // isStuck reports whether one of a group's names is refused, or has a set that dnsd may not touch.

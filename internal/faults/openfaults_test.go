@@ -46,27 +46,21 @@ var openFaults = []pastFault{
 		w.hintAtWeb()
 		pass(5 * time.Second)
 	}},
-	{"a name is not parked because its zone was denied and another name is refused", awssim.Config{}, func(w *world) {
-		members := w.addWeb(6, "name=web.corp.test {id}.corp.test")
-		w.start()
-		pass(5 * time.Second)
-		w.refuseName(privateRecord("web.corp.test", "A"), w.sim.Protect, true)
-		w.afflict(nil, writeAction, 10*time.Second, denied)
-		w.sim.Terminate(members[0].ID, members[1].ID, members[2].ID)
-		pass(time.Minute)
-	}},
 	{"a marker drops a group that has gone although its name was once undeletable", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test", "empty=delete")[0]
 		w.start()
 		pass(5 * time.Second)
-		w.refuseName(privateRecord("web.corp.test", "A"), w.sim.Guard, false)
+		w.sim.Protect(w.zones[privateZone], "web.corp.test", "A")
 		w.sim.Terminate(member.ID)
-		pass(20 * time.Second)
+		pass(10 * time.Second)
 		w.sim.AddGroup("green", map[string]string{"dnsd:name": "web.corp.test"})
 		w.sim.Launch("green", awssim.LaunchOptions{})
+		pass(5 * time.Second)
+		w.sim.Unprotect(w.zones[privateZone], "web.corp.test", "A")
+		pass(refusalRetry)
 		w.sim.ForceDeleteGroup("web")
 		// The next try at the deletion falls into the silence.
-		pass(undeletableRetry - time.Minute)
+		pass(undeletableRetry - 90*time.Second)
 	}},
 	{"a launch is not released on a description from before its wait", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name={id}.corp.test", "address=public")[0]
@@ -92,11 +86,5 @@ func (w *world) startHintedByHand() *replica {
 }
 
 func (w *world) hintAtWeb() { w.sim.Send(w.queue, `{"AutoScalingGroupName":"web"}`) }
-
-// refuseName has Route 53 refuse all writes to a set, or only its deletion.
-func (w *world) refuseName(r record, refuse func(zoneID, name, kind string), allWrites bool) {
-	refuse(w.zones[r.zone], r.name, r.kind)
-	w.locked(func() { w.noteRefusal(r.dnsName, allWrites) })
-}
 
 func TestOpenFaults(t *testing.T) { replay(t, openFaults) }

@@ -26,6 +26,8 @@ type lastWrite struct {
 	// digest is that of the claims at the time, and steady is how long they lasted.
 	digest uint64
 	steady span
+	// fleetChanged is the last change to the fleet before it.
+	fleetChanged time.Time
 }
 
 var digestSeed = maphash.MakeSeed()
@@ -53,7 +55,11 @@ func (w *world) stakeIn(n dnsName) *stake {
 // updateStakes notes which names the latest change of the fleet concerns.
 func (w *world) updateStakes() {
 	digests := make(map[dnsName]uint64, len(w.claimed))
+	lowestTTL := make(map[dnsName]int64, len(w.claimed))
 	for _, c := range w.claims {
+		if ttl, ok := lowestTTL[c.dnsName]; !ok || c.ttl < ttl {
+			lowestTTL[c.dnsName] = c.ttl
+		}
 		s := w.stakeIn(c.dnsName)
 		s.groups = include(s.groups, c.group)
 		s.members = include(s.members, c.member)
@@ -67,6 +73,10 @@ func (w *world) updateStakes() {
 		if c.rank != unpublished {
 			digests[c.dnsName] += maphash.Comparable(digestSeed, c)
 		}
+	}
+	// A claim that is not published still has a say in the TTL.
+	for n := range digests {
+		digests[n] += maphash.Comparable(digestSeed, lowestTTL[n])
 	}
 	pools := w.fleet.pools()
 	for _, g := range w.fleet.groups {
@@ -112,8 +122,8 @@ func (s *stake) setDigest(digest uint64) {
 	}
 }
 
-func (s *stake) noteWrite(caller string) {
-	s.written = lastWrite{by: caller, at: time.Now(), digest: s.digest, steady: span{from: s.changed}}
+func (s *stake) noteWrite(caller string, fleetChanged time.Time) {
+	s.written = lastWrite{by: caller, at: time.Now(), digest: s.digest, steady: span{from: s.changed}, fleetChanged: fleetChanged}
 }
 
 // concernOf returns all that a name's values depend on.

@@ -52,6 +52,9 @@ func (w *world) disturb(t trouble) {
 func (w *world) noteStruck(call awssim.Call, fault awssim.Fault) {
 	now := time.Now()
 	t := trouble{span: span{now, now.Add(recovery)}, caller: call.Caller, group: call.Group}
+	if call.Service == "ec2" && fault.Lag == 0 {
+		w.ec2Failed[call.Caller] = now
+	}
 	switch {
 	case call.Service == "sqs":
 		// The promises hold without events.

@@ -32,6 +32,8 @@ type ledger struct {
 	seaters map[string]string
 	// cachedUntil is when the last answer with a value in it leaves the resolvers.
 	cachedUntil map[fact]time.Time
+	// deletedUntil is the same for a name that a replica deleted, as far as that write goes.
+	deletedUntil map[writerOf]time.Time
 }
 
 // unmarkedSet says when a set lost its marker. It is zero for a set that never had one.
@@ -58,6 +60,7 @@ func newLedger() ledger {
 		tables:       map[dnsName]marker{},
 		seaters:      map[string]string{},
 		cachedUntil:  map[fact]time.Time{},
+		deletedUntil: map[writerOf]time.Time{},
 	}
 }
 
@@ -114,13 +117,13 @@ func (w *world) judgeWrite(write awssim.Write) {
 // noteWritten notes who wrote a name last. A slot record stands for its groups' pools.
 func (w *world) noteWritten(b batch, n dnsName) {
 	if !isTable(n) {
-		w.stakeIn(n).noteWrite(b.Caller)
+		w.stakeIn(n).noteWrite(b.Caller, w.changed)
 		return
 	}
 	before, after := readMarker(b.deleted[markerOf(n)]), readMarker(b.created[markerOf(n)])
 	for _, name := range w.groupNames {
 		if w.lists(before, n.zone, name) || w.lists(after, n.zone, name) {
-			w.stakeIn(slotsOf(n.zone, name)).noteWrite(b.Caller)
+			w.stakeIn(slotsOf(n.zone, name)).noteWrite(b.Caller, w.changed)
 		}
 	}
 }
@@ -131,10 +134,14 @@ func (w *world) noteValues(b batch, r record) {
 		return
 	}
 	before, after := b.deleted[r], b.created[r]
+	expiry := b.InSyncAt.Add(time.Duration(before.TTL) * time.Second)
+	if _, remains := b.created[markerOf(r.dnsName)]; !remains {
+		w.deletedUntil[writerOf{b.Caller, r.dnsName}] = expiry
+	}
 	for _, value := range before.Values {
 		f := fact{r, value}
 		if w.origins[f].member != "" {
-			w.cachedUntil[f] = latest(w.cachedUntil[f], b.InSyncAt.Add(time.Duration(before.TTL)*time.Second))
+			w.cachedUntil[f] = latest(w.cachedUntil[f], expiry)
 		}
 		if !slices.Contains(after.Values, value) {
 			delete(w.authors, f)
