@@ -48,7 +48,8 @@ func (w *world) objection(b batch, f fact, v window) string {
 // bestRank returns the best claim to a value in any view that a writer can have.
 func (w *world) bestRank(b batch, f fact, v window) rank {
 	before := readMarker(b.deleted[markerOf(f.dnsName)])
-	started := len(before.kinds) > 0
+	_, replaced := b.deleted[f.record]
+	started := replaced || len(before.kinds) > 0
 	counts := func(c claim) bool { return c.fact == f && (!c.suspect || started) }
 	for _, c := range w.claims {
 		if c.fact == f && c.rank == serving && counts(c) {
@@ -64,7 +65,8 @@ func (w *world) bestRank(b batch, f fact, v window) rank {
 			}
 		}
 		// A shared name that loses its last address while a typo stands is parked.
-		if g.held && f.value == parkedAt[f.kind] && w.lists(before, f.zone, g.Name) {
+		behind := w.lists(before, f.zone, g.Name) || slices.Contains(w.stakeIn(f.dnsName).groups, g.Name)
+		if g.held && behind && replaced && f.value == parkedAt[f.kind] {
 			best = max(best, parked)
 		}
 	}

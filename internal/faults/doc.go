@@ -3,8 +3,10 @@
 //
 // Real engines run through the real SDK against the simulated AWS, on the fake
 // clock of testing/synctest. An oracle judges each write and each completed
-// hook as it happens, and the zones once the faults have stopped. It works from
-// the simulator's true state and shares no code with the planner.
+// hook as it happens, each name against its own deadline while the faults go on,
+// and the zones once they have stopped. It works from the simulator's true state
+// and shares no code with the daemon. Each exception that it makes has a comment
+// that begins with "Allowance:".
 //
 // TestSeeds draws its histories and faults from seeds:
 //

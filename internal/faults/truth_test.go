@@ -156,7 +156,9 @@ func (w *world) noteMembers(before fleet) {
 			if ownRank(m) == serving {
 				delete(w.left, m.ID)
 			}
-			if known && old.LifecycleState == m.LifecycleState && !sameInEC2(old, m) {
+			// A stay in the warm pool can fall between two polls, and leave only a new address.
+			readdressed := m.PublicIP != "" && m.PublicIP != old.PublicIP
+			if known && !sameInEC2(old, m) && (old.LifecycleState == m.LifecycleState || readdressed) {
 				w.ec2Changes = append(w.ec2Changes, ec2Change{
 					member:     m.ID,
 					group:      g.Name,
