@@ -64,14 +64,14 @@ var openFaults = []pastFault{
 	}},
 	{"a warm pool that does not answer delays no other group", awssim.Config{}, func(w *world) {
 		w.options.Queue = ""
-		member := w.addWeb(2, "name=web.corp.test")[0]
+		w.addWeb(2, "name=web.corp.test")
 		w.sim.AddGroup("db", map[string]string{"dnsd:name": "db.corp.test"})
 		w.sim.Launch("db", awssim.LaunchOptions{Warm: true})
 		w.start()
 		pass(time.Second)
 		w.cast("group outage", time.Minute, func(call awssim.Call) awssim.Fault { return awssim.Fault{Hang: call.Group == "db"} })
 		pass(10 * time.Second)
-		w.sim.Terminate(member.ID)
+		w.sim.Launch("web", awssim.LaunchOptions{})
 		w.watch(time.Minute)
 	}},
 	{"a launch is not released on a description from before its wait", awssim.Config{}, func(w *world) {
