@@ -159,6 +159,7 @@ func (s *Sim) editGroup(name string, edit func(*groupState)) {
 func (s *Sim) AddGroup(name string, tags map[string]string) {
 	s.lock()
 	defer s.unlock()
+	defer s.drawUUIDsWithIDs()()
 	g := s.fleet.groupByName[name]
 	if g == nil {
 		g = &group{history: history[groupState]{{since: s.now}}, serial: s.next(), name: name}

@@ -64,6 +64,7 @@ func (s *Sim) Launch(group string, options LaunchOptions) Instance {
 func (s *Sim) LaunchMany(group string, n int, options LaunchOptions) []Instance {
 	s.lock()
 	defer s.unlock()
+	defer s.drawUUIDsWithIDs()()
 	s.fleet.sweep(s.now)
 	g := s.group(group)
 	if state := g.current(); !state.exists || state.deleting {

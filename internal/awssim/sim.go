@@ -203,6 +203,15 @@ func (s *Sim) next() int {
 	return s.serial
 }
 
+// drawUUIDsWithIDs has UUIDs come from the generator of ids until restore is called.
+// It is for creating groups and instances, where no client affects the number of
+// draws. Stored samples of zones hold the ids that this sequence gives.
+func (s *Sim) drawUUIDsWithIDs() (restore func()) {
+	uuids := s.uuids
+	s.uuids = s.ids
+	return func() { s.uuids = uuids }
+}
+
 func (s *Sim) uuid() string {
 	a, b := s.uuids.Uint64(), s.uuids.Uint64()
 	return fmt.Sprintf("%08x-%04x-%04x-%04x-%012x", a>>32, uint16(a>>16), uint16(a), b>>48, b&(1<<48-1))
