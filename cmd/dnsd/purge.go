@@ -12,6 +12,7 @@ import (
 	"golang.org/x/term"
 
 	"dnsd/internal/awsapi"
+	"dnsd/internal/core"
 	"dnsd/internal/fleet"
 	"dnsd/internal/model"
 	"dnsd/internal/reconcile"
@@ -71,8 +72,8 @@ func (p *purgeCmd) Run(ctx context.Context, c console) error {
 }
 
 // comebackWarning says whether a running daemon would write to the zones again.
-func comebackWarning(ctx context.Context, cfg aws.Config, opts reconcile.Options, snapshot reconcile.Snapshot) string {
-	groups, err := fleet.New(awsapi.Prepare(cfg, func(string, string, error) {})).Groups(ctx)
+func comebackWarning(ctx context.Context, cfg aws.Config, opts reconcile.Options, snapshot core.Snapshot) string {
+	groups, err := fleet.New(awsapi.Prepare(cfg, func(string, string, error) {})).Groups().All(ctx)
 	if err != nil {
 		return "the groups cannot be listed (" + awsapi.Explain(err) + "). If any still asks for names, a running dnsd will put them back."
 	}

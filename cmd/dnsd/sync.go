@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"dnsd/internal/core"
 	"dnsd/internal/model"
 	"dnsd/internal/reconcile"
 	"dnsd/internal/terminal"
@@ -37,7 +38,7 @@ func (s *syncCmd) Run(ctx context.Context, c console) error {
 // writtenNames holds each zone and name once, however many writes it took.
 type writtenNames map[[2]string]bool
 
-func (names writtenNames) add(w reconcile.Written) {
+func (names writtenNames) add(w core.Written) {
 	if !w.Slots {
 		names[[2]string{w.Zone, w.Name}] = true
 	}

@@ -36,7 +36,7 @@ func TestOneAttemptIsNotRetriedAndCorrectsTheNextCall(t *testing.T) {
 			cfg.Retryer = awsapi.OneAttempt
 			groups := fleet.New(cfg)
 			return func(ctx context.Context) error {
-				_, err := groups.Instances(ctx, []string{"i-0aaa"})
+				_, err := groups.Instances([]string{"i-0aaa"}).All(ctx)
 				return err
 			}
 		},

@@ -98,12 +98,7 @@ func (s *Sim) serve(r *http.Request) (reply, error) {
 		return reply{}, err
 	}
 	if fault.Hang {
-		select {
-		case <-ctx.Done():
-			return reply{}, ctx.Err()
-		case <-s.done:
-			return reply{}, errDropped
-		}
+		return reply{}, s.sleep(ctx, Forever, nil)
 	}
 	if fault.Disconnect {
 		return reply{}, errDropped
@@ -182,6 +177,9 @@ func (s *Sim) process(ctx context.Context, req *request) ([]byte, error) {
 
 // sleep waits for d to pass or for wake, and fails if the call is over.
 func (s *Sim) sleep(ctx context.Context, d time.Duration, wake <-chan struct{}) error {
+	if sleep, ok := ctx.Value(sleeperKey{}).(Sleeper); ok && d > 0 && wake == nil {
+		return sleep(d)
+	}
 	if d > 0 {
 		t := time.NewTimer(d)
 		defer t.Stop()

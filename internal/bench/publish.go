@@ -2,39 +2,41 @@ package main
 
 import (
 	"net/netip"
-	"slices"
-	"strings"
 	"time"
 
 	"dnsd/internal/awssim"
+	"dnsd/internal/facts"
 	"dnsd/internal/model"
 	"dnsd/internal/plan"
 	"dnsd/internal/rules"
+	"dnsd/internal/stored"
 )
 
 // publish fills empty zones as dnsd would, without the minutes that Route 53's
 // limits would make that take.
 func (r *rig) publish() {
-	opts := plan.Options{Owner: plan.Owner{Account: r.Account(), Region: r.Region(), Name: rules.DefaultOwner}}
+	now := time.Now()
+	store := facts.New(stored.Owner{Region: r.Region(), Name: rules.DefaultOwner}, rules.Options{})
+	var zones []model.Zone
 	for i, id := range r.zones {
-		opts.Zones = append(opts.Zones, model.Zone{ID: id, Name: domain(i), Private: true})
+		zones = append(zones, model.Zone{ID: id, Name: domain(i), Private: true})
 	}
-	planner := plan.New(opts)
+	store.PutZones(r.Account(), zones)
+	for _, z := range store.Zones {
+		store.PutWhole(z, now, now)
+	}
 	for _, g := range r.Groups() {
 		group := model.Group{Name: g.Name, Desired: g.Desired, Tags: []model.Tag{{Key: "dnsd:name", Value: g.Tags["dnsd:name"]}}}
 		for _, in := range g.Instances {
-			group.Members = append(group.Members, model.Member{
-				ID: in.ID, State: model.Lifecycle(in.LifecycleState), Healthy: in.Healthy,
-				Instance: &model.Instance{ID: in.ID, Power: model.Power(in.State), Private: netip.MustParseAddr(in.PrivateIP)},
-			})
+			group.Members = append(group.Members, model.Member{ID: in.ID, State: model.Lifecycle(in.LifecycleState), Healthy: in.Healthy})
 		}
-		slices.SortFunc(group.Members, func(a, b model.Member) int { return strings.Compare(a.ID, b.ID) })
-		planner.SetGroup(group, rules.Parse(g.Name, group.Tags, rules.Options{}))
+		store.PutGroup(group, false, now, now)
+		for _, in := range g.Instances {
+			store.PutInstance(in.ID, &model.Instance{ID: in.ID, Power: model.Power(in.State), Private: netip.MustParseAddr(in.PrivateIP)}, now, now)
+		}
+		store.Settle(store.Group(g.Name))
 	}
-	for _, id := range r.zones {
-		planner.Loaded(id)
-	}
-	for _, outcome := range planner.Update(time.Now()) {
+	for _, outcome := range plan.New(store, plan.Options{}).Update(now) {
 		if outcome.Edit == nil {
 			continue
 		}

@@ -32,14 +32,14 @@ type group struct {
 
 // checkFleet returns the owner's groups, and whether their members can be read.
 func (e *examination) checkFleet(ctx context.Context) (ours []group, readable bool) {
-	all, err := e.fleet.Groups(ctx)
+	all, err := e.fleet.Groups().All(ctx)
 	listed := e.tried("autoscaling:DescribeAutoScalingGroups", "", err)
 	if listed {
 		ours = e.sortOut(all)
 	}
-	_, err = e.fleet.Instances(ctx, []string{"i-00000000000000000"})
+	_, err = e.fleet.Instances([]string{"i-00000000000000000"}).All(ctx)
 	described := e.tried("ec2:DescribeInstances", "", err)
-	_, err = e.fleet.Interrupted(ctx)
+	_, err = e.fleet.Interrupted().All(ctx)
 	e.tried("ec2:DescribeSpotInstanceRequests", "", err)
 
 	const action = "autoscaling:DescribeWarmPool"
@@ -47,7 +47,7 @@ func (e *examination) checkFleet(ctx context.Context) (ours []group, readable bo
 	if i := slices.IndexFunc(ours, func(g group) bool { return g.HasWarmPool }); i >= 0 {
 		name = ours[i].Name
 	}
-	if _, err = e.fleet.WarmPool(ctx, name); name == noGroup && awsapi.Denied(err) {
+	if _, err = e.fleet.WarmPool(name).All(ctx); name == noGroup && awsapi.Denied(err) {
 		e.add(Permissions, Note, action+" is denied, which matters once a group has a warm pool", "")
 	} else {
 		e.tried(action, "", err, "ValidationError")

@@ -86,7 +86,7 @@ func (w *world) expectSilence() {
 	}
 	var writes int
 	w.locked(func() { writes = w.writes })
-	pass(auditTime)
+	w.pass(auditTime)
 	w.locked(func() {
 		if w.writes > writes {
 			w.fail("silence: %d writes after the zones were right", w.writes-writes)

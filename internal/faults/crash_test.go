@@ -102,17 +102,17 @@ func TestRightWithin20sOfAnOutage(t *testing.T) {
 					members := w.addWeb(4, "name=web.corp.test web-{n}.corp.test {id}.corp.test")
 					for range replicas {
 						w.start()
-						pass(time.Second)
+						w.pass(time.Second)
 					}
 					w.afflict(nil, "", outage, fault)
-					pass(10 * time.Second)
+					w.pass(10 * time.Second)
 					w.sim.Terminate(members[0].ID, members[1].ID)
 					w.sim.LaunchMany("web", 3, awssim.LaunchOptions{})
-					pass(outage - 10*time.Second)
+					w.pass(outage - 10*time.Second)
 					if len(w.wrongNow()) == 0 {
 						w.t.Error("the zone followed the fleet while AWS was down")
 					}
-					pass(20 * time.Second)
+					w.pass(20 * time.Second)
 					if wrongs := w.wrongNow(); len(wrongs) > 0 {
 						w.t.Errorf("20 s after the outage: %q", wrongs)
 					}

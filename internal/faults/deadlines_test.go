@@ -12,7 +12,7 @@ const settledAge = 10 * time.Minute
 func (w *world) watch(d time.Duration) {
 	for {
 		step := min(d, time.Second)
-		pass(step)
+		w.pass(step)
 		w.locked(w.judgeDeadlines)
 		if d -= step; d <= 0 {
 			return

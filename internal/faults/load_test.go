@@ -29,7 +29,7 @@ func liveHeap() int {
 func (w *world) weigh(r *replica) int {
 	before := liveHeap()
 	r.stop()
-	w.running.Wait()
+	w.engines.Wait()
 	return before - liveHeap()
 }
 
@@ -44,19 +44,19 @@ func TestDayOfChurnLeaksNothing(t *testing.T) {
 		jobs := 0
 		// Every five minutes a member is replaced, and a group with a name of its own comes and goes.
 		churn := func(d time.Duration) (bytes, goroutines int) {
-			r := w.start()
+			r := w.startEngine()
 			for end := time.Now().Add(d); time.Now().Before(end) && !w.failed(); jobs++ {
 				job := fmt.Sprint("job", jobs)
 				w.sim.AddGroup(job, map[string]string{"dnsd:name": "{group}.corp.test {group}-{n}.corp.test"})
 				w.sim.Launch(job, awssim.LaunchOptions{})
 				w.sim.TerminateForReplacement(members[0].ID)
-				pass(30 * time.Second)
+				w.pass(30 * time.Second)
 				w.sim.DeleteGroup(job)
 				members = append(members[1:], w.sim.Launch("web", awssim.LaunchOptions{Replacement: true}))
-				pass(270 * time.Second)
+				w.pass(270 * time.Second)
 			}
 			w.settle()
-			pass(15*time.Minute + 5*time.Second)
+			w.pass(15*time.Minute + 5*time.Second)
 			goroutines = runtime.NumGoroutine()
 			return w.weigh(r), goroutines
 		}
@@ -108,8 +108,8 @@ func (w *world) flood(messages int, body func(n int) string) {
 	const mostAtPeak, mostKept = 32 * mib, 4 * mib
 	member := w.addWeb(3, "name=web.corp.test {id}.corp.test")[0]
 	w.sim.SetRedrive(w.queue, w.sim.AddQueue("dead"), 1)
-	r := w.start()
-	pass(time.Second)
+	r := w.startEngine()
+	w.pass(time.Second)
 	// With replies this slow, the flood outlasts the promised time.
 	w.afflict(nil, "sqs:Receive", noticeTime, awssim.Fault{DelayAfter: 4 * noticeTime / time.Duration(min(messages, 1000))})
 	for n := range messages {
@@ -118,7 +118,7 @@ func (w *world) flood(messages int, body func(n int) string) {
 	base, peak := liveHeap(), 0
 	w.sim.Terminate(member.ID)
 	w.sim.Launch("web", awssim.LaunchOptions{})
-	for began := time.Now(); w.sim.QueueDepth(w.queue) > 0 && time.Since(began) < 5*time.Minute; pass(time.Second) {
+	for began := time.Now(); w.sim.QueueDepth(w.queue) > 0 && time.Since(began) < 5*time.Minute; w.pass(time.Second) {
 		if time.Since(began) <= noticeTime {
 			peak = max(peak, liveHeap()-base)
 		}
@@ -132,5 +132,5 @@ func (w *world) flood(messages int, body func(n int) string) {
 	if left := w.sim.QueueDepth(w.queue); peak > mostAtPeak || kept > mostKept || left > 0 {
 		w.t.Errorf("want at most %d and %d MiB, and an empty queue, which has %d messages", mostAtPeak/mib, mostKept/mib, left)
 	}
-	w.start()
+	w.startEngine()
 }

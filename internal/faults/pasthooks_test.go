@@ -12,28 +12,28 @@ var pastHookFaults = []pastFault{
 		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true})
 		w.addHook(awssim.Launching)
 		w.start()
-		pass(5 * time.Second)
+		w.pass(5 * time.Second)
 		w.afflict(nil, "ec2:", time.Minute, broken)
 		w.sim.LeaveWarmPool(member.ID)
-		pass(30 * time.Second)
+		w.pass(30 * time.Second)
 	}},
 	{"a launch is held while its number is being stored", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
 		w.addWeb(0, "name=web-{n}.corp.test")
 		w.addHook(awssim.Launching)
 		w.start()
-		pass(20 * time.Second)
+		w.pass(20 * time.Second)
 		w.afflict(nil, writeAction, time.Second, awssim.Fault{DelayAfter: 8 * time.Second})
 		w.sim.Launch("web", awssim.LaunchOptions{})
-		pass(10 * time.Second)
+		w.pass(10 * time.Second)
 	}},
 	{"a launch is held while the slot's old holder is in doubt", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
 		old := w.addWeb(1, "name=web-{n}.corp.test")[0]
 		w.addHook(awssim.Launching)
 		first := w.start()
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		first.stop()
 		w.sim.Terminate(old.ID)
-		pass(20 * time.Second)
+		w.pass(20 * time.Second)
 		w.sim.Launch("web", awssim.LaunchOptions{})
 		w.start()
 	}},
@@ -42,30 +42,30 @@ var pastHookFaults = []pastFault{
 		w.addHook(awssim.Launching)
 		w.putForeign(privateZone, awssim.RecordSet{Name: "web-0.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
 		w.start()
-		pass(20 * time.Second)
+		w.pass(20 * time.Second)
 		w.afflict(nil, writeAction, 4*time.Second, broken)
 		w.sim.Launch("web", awssim.LaunchOptions{})
-		pass(10 * time.Second)
+		w.pass(10 * time.Second)
 	}},
 	{"a drain remembers a longer TTL when its name is deleted", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test", "ttl=100")[0]
 		w.addHook(awssim.Terminating)
 		first := w.start()
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		w.sim.SetTag("web", "dnsd:ttl", "5")
-		pass(noticeTime)
+		w.pass(noticeTime)
 		first.stop()
 		w.start()
-		pass(5 * time.Second)
+		w.pass(5 * time.Second)
 		w.sim.Terminate(member.ID)
 	}},
 	{"a wait in the warm pool outlasts the group's tags", awssim.Config{}, func(w *world) {
 		member := w.addWeb(2, "name=web.corp.test")[0]
 		w.addHook(awssim.Terminating)
 		w.start()
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		w.sim.ReturnToWarmPool(member.ID)
-		pass(5 * time.Second)
+		w.pass(5 * time.Second)
 		w.sim.DeleteTag("web", "dnsd:name")
 	}},
 	{"a drain reads a name that was a conflict", awssim.Config{}, func(w *world) {
@@ -74,31 +74,31 @@ var pastHookFaults = []pastFault{
 		theirs := privateRecord("web.corp.test", "A")
 		w.putForeign(privateZone, awssim.RecordSet{Name: theirs.name, Type: theirs.kind, TTL: 300, Values: []string{strangersAddress}})
 		w.start()
-		pass(15 * time.Second)
+		w.pass(15 * time.Second)
 		w.locked(func() { delete(w.foreign, theirs) })
 		w.putByHand(theirs, 0)
 		second := w.start()
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		second.stop()
 		w.afflict(nil, "route53:", 3*time.Second, broken)
 		w.sim.Terminate(member.ID)
-		pass(5 * time.Second)
+		w.pass(5 * time.Second)
 	}},
 	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
 		members := w.addWeb(2, "name=web.corp.test", "ttl=5")
 		w.addHook(awssim.Terminating)
 		w.putByHand(privateRecord("web.corp.test", "A"), 60, members[0].PrivateIP, members[1].PrivateIP)
 		w.start()
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		w.sim.Terminate(members[0].ID)
 	}},
 	{"a drain goes on when somebody takes the deleted name", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web.corp.test", "empty=delete")[0]
 		w.addHook(awssim.Terminating)
 		w.start()
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		w.sim.Terminate(member.ID)
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		w.putForeign(privateZone, awssim.RecordSet{Name: "web.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}})
 		w.sim.Launch("web", awssim.LaunchOptions{})
 	}},
@@ -107,24 +107,24 @@ var pastHookFaults = []pastFault{
 		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true, WarmRunning: true})
 		w.addHook(awssim.Launching)
 		w.start()
-		pass(5 * time.Second)
+		w.pass(5 * time.Second)
 		w.hide(member)
 		w.sim.AttachElasticIP(member.ID)
-		pass(time.Second)
+		w.pass(time.Second)
 		w.sim.LeaveWarmPool(member.ID)
-		pass(20 * time.Second)
+		w.pass(20 * time.Second)
 	}},
 	{"a new replica holds a drain for SRV before it knows the numbers", awssim.Config{}, func(w *world) {
 		member := w.addWeb(2, "name=web-{n}.corp.test", "srv=_peer._tcp.corp.test:2380")[0]
 		w.addHook(awssim.Terminating)
 		first := w.start()
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		w.sim.Terminate(member.ID)
-		pass(2 * time.Second)
+		w.pass(2 * time.Second)
 		first.stop()
 		w.afflict(nil, listRecords, time.Second, awssim.Fault{DelayBefore: 2 * time.Second})
 		w.start()
-		pass(5 * time.Second)
+		w.pass(5 * time.Second)
 	}},
 	{"a hook that opens again is not completed on the state from before", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
 		w.options.Queue = ""
@@ -134,18 +134,18 @@ var pastHookFaults = []pastFault{
 		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true, WarmRunning: true})
 		w.start()
 		// The replica tries the hook again 15 s after it has completed it.
-		pass(14 * time.Second)
+		w.pass(14 * time.Second)
 		w.afflict(nil, describeGroups, 4*time.Second, broken)
 		w.sim.CompleteAction(member.ID, "backup", awssim.Continue)
 		w.sim.LeaveWarmPool(member.ID)
 		w.sim.CompleteAction(member.ID, "backup", awssim.Continue)
-		pass(5 * time.Second)
+		w.pass(5 * time.Second)
 	}},
 	{"a launch is held while the slot's holder awaits its second look", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
 		old := w.addWeb(1, "name=web-{n}.corp.test")[0]
 		w.addHook(awssim.Launching)
 		w.start()
-		pass(20 * time.Second)
+		w.pass(20 * time.Second)
 		w.sim.Detach(old.ID)
 		w.sim.Launch("web", awssim.LaunchOptions{})
 	}},
@@ -154,9 +154,9 @@ var pastHookFaults = []pastFault{
 		w.putForeign(privateZone, awssim.RecordSet{Name: "web.corp.test", Type: "TXT", TTL: 300, Values: []string{`"v=spf1 -all"`}})
 		w.addHook(awssim.Terminating)
 		w.start()
-		pass(5 * time.Second)
+		w.pass(5 * time.Second)
 		w.sim.SetTag("web", "dnsd:name", "{id}.corp.test")
-		pass(15 * time.Second)
+		w.pass(15 * time.Second)
 		w.sim.Terminate(member.ID)
 	}},
 }

@@ -55,7 +55,9 @@ type pastFault struct {
 	history func(*world)
 }
 
-func TestPastFaults(t *testing.T) { replay(t, slices.Concat(pastRecordFaults, pastHookFaults)) }
+func TestPastFaults(t *testing.T) {
+	replay(t, slices.Concat(pastRecordFaults, pastHookFaults, pastEvidenceFaults))
+}
 
 func replay(t *testing.T, cases []pastFault) {
 	for _, c := range cases {

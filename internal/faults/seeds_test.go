@@ -1,11 +1,13 @@
 package faults
 
 import (
+	"encoding/hex"
 	"fmt"
 	"maps"
 	"math/rand/v2"
 	"os"
 	"reflect"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"strconv"
@@ -53,6 +55,9 @@ func TestSeeds(t *testing.T) {
 					if count == 1 && !t.Failed() {
 						t.Log("history:\n" + strings.Join(w.history, "\n"))
 					}
+					if count == 1 {
+						t.Logf("trace %x", w.traffic.Sum(nil))
+					}
 					mu.Lock()
 					defer mu.Unlock()
 					writes, calls = writes+w.writes, calls+w.sim.Calls("")
@@ -71,6 +76,26 @@ func TestSeeds(t *testing.T) {
 	t.Logf("%d seeds, %d calls, %d writes, faults fired: %v", count, calls, writes, fired)
 	if missing := slices.DeleteFunc(slices.Clone(faultKinds), func(kind string) bool { return fired[kind] > 0 }); count >= 200 && len(missing) > 0 {
 		t.Errorf("these faults never fired: %v; these did: %v", missing, slices.Sorted(maps.Keys(fired)))
+	}
+}
+
+func TestASeedReplays(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
+	count := 40
+	if testing.Short() {
+		count = 5
+	}
+	seen := map[string]bool{}
+	for seed := 42; seed < 42+setting(t, "DNSD_SEEDS", count); seed++ {
+		var traces []string
+		for _, threads := range []int{1, 2, 8} {
+			runtime.GOMAXPROCS(threads)
+			traces = append(traces, hex.EncodeToString(runSeed(t, seed).traffic.Sum(nil)))
+		}
+		if len(slices.Compact(traces)) > 1 || seen[traces[0]] {
+			t.Errorf("seed %d has the traces %v; want one, that no other seed has", seed, traces)
+		}
+		seen[traces[0]] = true
 	}
 }
 
@@ -139,7 +164,7 @@ func (s *story) begin() {
 	}
 	if s.chance(0.5) {
 		// The members settle, and so are described only when there is a reason to.
-		pass(2 * time.Hour)
+		s.pass(2 * time.Hour)
 	}
 	if s.chance(0.3) {
 		s.squat()
@@ -152,7 +177,7 @@ func (s *story) begin() {
 	}
 	for range pick(s.dice, 1, 1, 2, 2, 2, 3) {
 		s.start()
-		pass(s.upTo(3 * time.Second))
+		s.pass(s.upTo(3 * time.Second))
 	}
 }
 

@@ -1,7 +1,10 @@
 package faults
 
 import (
+	"crypto/sha256"
 	"fmt"
+	"hash"
+	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
@@ -24,8 +27,11 @@ type world struct {
 	zones   map[string]string // ids by zone
 	queue   string
 	options reconcile.Options
-	running sync.WaitGroup
-	closing chan struct{}
+	scheduler
+	// traffic is a hash of every call and reply, in order.
+	traffic hash.Hash
+	// engines counts the real daemons, which run on goroutines of their own.
+	engines sync.WaitGroup
 
 	// mu guards all that follows. The simulator's observers take it, so the
 	// simulator may be read under it, but never changed.
@@ -51,7 +57,8 @@ func inBubble(t *testing.T, cfg awssim.Config, zones []string, test func(*world)
 func newWorld(t *testing.T, cfg awssim.Config, zones []string) *world {
 	w := &world{
 		t: t, sim: awssim.New(cfg), quirks: cfg.Quirks, began: time.Now(), zones: map[string]string{},
-		closing: make(chan struct{}), replicas: map[string]*replica{}, weather: newWeather(), truth: newTruth(), ledger: newLedger(),
+		scheduler: scheduler{order: rand.New(rand.NewPCG(cfg.Seed, 1))}, traffic: sha256.New(),
+		replicas: map[string]*replica{}, weather: newWeather(), truth: newTruth(), ledger: newLedger(),
 	}
 	for _, zone := range zones {
 		w.zones[zone] = w.sim.AddZone(domainOf(zone), !isPublic(zone))
@@ -71,12 +78,12 @@ func newWorld(t *testing.T, cfg awssim.Config, zones []string) *world {
 }
 
 func (w *world) close() {
-	close(w.closing)
 	for _, r := range w.live() {
 		r.stop()
 	}
+	w.scheduler.close()
 	w.sim.Close()
-	w.running.Wait()
+	w.engines.Wait()
 	if len(w.failures) > 0 {
 		w.t.Errorf("%s\n\nhistory:\n%s", strings.Join(w.failures[:min(len(w.failures), 5)], "\n"), strings.Join(w.history, "\n"))
 	}
@@ -137,12 +144,6 @@ func (w *world) published() map[record]awssim.RecordSet {
 		}
 	}
 	return sets
-}
-
-// pass lets time go by, and returns when every replica is waiting for more.
-func pass(d time.Duration) {
-	time.Sleep(d)
-	synctest.Wait()
 }
 
 func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

@@ -60,15 +60,18 @@ func (c *Client) Identity(ctx context.Context) (Identity, error) {
 	return Identity{Account: aws.ToString(out.Account), ARN: aws.ToString(out.Arn)}, nil
 }
 
-// pages calls read with each page's token until there is none. A page can be
-// short or empty and still not be the last.
-func pages(read func(token *string) (next *string, err error)) error {
-	var token *string
-	for {
-		next, err := read(token)
-		if err != nil || aws.ToString(next) == "" {
-			return err
+// Pages reads one page of a listing, in one request. The first has a nil token,
+// and the last returns none. A page can be short or empty and still not be the last.
+type Pages[T any] func(ctx context.Context, token *string) (items []T, next *string, err error)
+
+// All returns every page's items, or nothing unless every page was read.
+func (read Pages[T]) All(ctx context.Context) (all []T, err error) {
+	for token, more := (*string)(nil), true; more; more = aws.ToString(token) != "" {
+		var items []T
+		if items, token, err = read(ctx, token); err != nil {
+			return nil, err
 		}
-		token = next
+		all = append(all, items...)
 	}
+	return all, nil
 }

@@ -19,43 +19,33 @@ const MaxGroupNames = 50
 // deleted loses its names, so a status that AWS adds later must not count.
 const deleteInProgress = "Delete in progress"
 
-// Groups returns the named groups, or all of them, with their members in no
-// order and without addresses. It returns nothing unless every page was read.
-func (c *Client) Groups(ctx context.Context, names ...string) ([]model.Group, error) {
-	var groups []model.Group
-	err := pages(func(token *string) (*string, error) {
+// Groups lists the named groups, or all of them, with their members in no order
+// and without addresses.
+func (c *Client) Groups(names ...string) Pages[model.Group] {
+	return func(ctx context.Context, token *string) ([]model.Group, *string, error) {
 		out, err := c.groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{
 			AutoScalingGroupNames: names, MaxRecords: aws.Int32(100), NextToken: token,
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		for i := range out.AutoScalingGroups {
-			groups = append(groups, toGroup(&out.AutoScalingGroups[i]))
+		groups := make([]model.Group, len(out.AutoScalingGroups))
+		for i := range groups {
+			groups[i] = toGroup(&out.AutoScalingGroups[i])
 		}
-		return out.NextToken, nil
-	})
-	if err != nil {
-		return nil, err
+		return groups, out.NextToken, nil
 	}
-	return groups, nil
 }
 
-// WarmPool returns the members of a group's warm pool, which Groups leaves out.
-func (c *Client) WarmPool(ctx context.Context, group string) ([]model.Member, error) {
-	var members []model.Member
-	err := pages(func(token *string) (*string, error) {
+// WarmPool lists the members of a group's warm pool, which Groups leaves out.
+func (c *Client) WarmPool(group string) Pages[model.Member] {
+	return func(ctx context.Context, token *string) ([]model.Member, *string, error) {
 		out, err := c.warmPool(ctx, &autoscaling.DescribeWarmPoolInput{AutoScalingGroupName: &group, MaxRecords: aws.Int32(50), NextToken: token})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
-		members = append(members, toMembers(out.Instances)...)
-		return out.NextToken, nil
-	})
-	if err != nil {
-		return nil, err
+		return toMembers(out.Instances), out.NextToken, nil
 	}
-	return members, nil
 }
 
 func toGroup(g *types.AutoScalingGroup) model.Group {

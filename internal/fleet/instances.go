@@ -19,30 +19,21 @@ const MaxInstanceIDs = 200
 // Instances describes up to MaxInstanceIDs instances, and leaves out those that
 // EC2 does not show. It asks by filter because, asked by id, EC2 fails the whole
 // call over one instance that it does not know yet.
-func (c *Client) Instances(ctx context.Context, ids []string) (map[string]*model.Instance, error) {
-	instances := make(map[string]*model.Instance, len(ids))
-	if len(ids) == 0 {
-		return instances, nil
-	}
-	err := pages(func(token *string) (*string, error) {
+func (c *Client) Instances(ids []string) Pages[*model.Instance] {
+	return func(ctx context.Context, token *string) (instances []*model.Instance, next *string, err error) {
 		out, err := c.instances(ctx, &ec2.DescribeInstancesInput{
 			Filters: []types.Filter{{Name: aws.String("instance-id"), Values: ids}}, MaxResults: aws.Int32(1000), NextToken: token,
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for _, reservation := range out.Reservations {
 			for i := range reservation.Instances {
-				instance := toInstance(&reservation.Instances[i])
-				instances[instance.ID] = instance
+				instances = append(instances, toInstance(&reservation.Instances[i]))
 			}
 		}
-		return out.NextToken, nil
-	})
-	if err != nil {
-		return nil, err
+		return instances, out.NextToken, nil
 	}
-	return instances, nil
 }
 
 func toInstance(in *types.Instance) *model.Instance {

@@ -23,25 +23,20 @@ var reclaimCodes = []string{
 	"marked-for-stop-by-experiment",
 }
 
-// Interrupted returns the Spot instances that EC2 has marked for reclaiming.
+// Interrupted lists the Spot instances that EC2 has marked for reclaiming.
 // Closed requests stay listed for about four hours, so many of them are gone.
-func (c *Client) Interrupted(ctx context.Context) (map[string]bool, error) {
-	marked := map[string]bool{}
-	err := pages(func(token *string) (*string, error) {
+func (c *Client) Interrupted() Pages[string] {
+	return func(ctx context.Context, token *string) (ids []string, next *string, err error) {
 		out, err := c.spotRequests(ctx, &ec2.DescribeSpotInstanceRequestsInput{
 			Filters:    []types.Filter{{Name: aws.String("status-code"), Values: reclaimCodes}},
 			MaxResults: aws.Int32(1000), NextToken: token,
 		})
 		if err != nil {
-			return nil, err
+			return nil, nil, err
 		}
 		for i := range out.SpotInstanceRequests {
-			marked[aws.ToString(out.SpotInstanceRequests[i].InstanceId)] = true
+			ids = append(ids, aws.ToString(out.SpotInstanceRequests[i].InstanceId))
 		}
-		return out.NextToken, nil
-	})
-	if err != nil {
-		return nil, err
+		return ids, out.NextToken, nil
 	}
-	return marked, nil
 }

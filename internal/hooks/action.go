@@ -6,12 +6,14 @@
 package hooks
 
 import (
+	"math"
 	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"dnsd/internal/model"
+	"dnsd/internal/pace"
 )
 
 // The hook that dnsd:drain keeps on a group.
@@ -20,13 +22,11 @@ const (
 	DrainTimeout = 5 * time.Minute
 )
 
-const (
-	// Patience is how long a member is held for DNS at most, on top of any TTL.
-	Patience = 5 * time.Minute
-	// A hook that does not hold the member yet is tried again within the
-	// shortest timeout that a hook can have, 30 s.
-	longestProbe = 15 * time.Second
-)
+// Patience is how long a member is held for DNS at most, on top of any TTL.
+const Patience = 5 * time.Minute
+
+// A call is tried again within the shortest timeout that a hook can have, 30 s.
+var backoff = pace.Backoff{Shortest: time.Second, Longest: 15 * time.Second}
 
 // Ours reports whether a hook is dnsd's to complete, given the --hook patterns.
 func Ours(name string, globs []string) bool {
@@ -38,12 +38,12 @@ func Ours(name string, globs []string) bool {
 	})
 }
 
-// Step is a call to make for an action.
-type Step int
+// Call is a call to make for an action.
+type Call int
 
-// The steps.
+// The calls.
 const (
-	Heartbeat Step = iota
+	Heartbeat Call = iota
 	Complete
 	// CompleteOverdue ends the action although DNS is not as it should be.
 	CompleteOverdue
@@ -55,53 +55,50 @@ type Action struct {
 	// Busy is set by the caller while a call for the action is under way.
 	Busy bool
 
-	beatAt, retryAt       time.Time
-	beatPause, retryPause time.Duration // after failures
-	probe                 time.Duration // not zero while the hook is not holding the member
-	completed             bool
+	beatAt, completeAt time.Time
+	// In a row: heartbeats and completions that failed, and calls that found no hold.
+	failedBeats, failedCompletions, misses int
+	completed                              bool
 }
 
 // Open reports whether the hook is thought to be holding the member.
-func (a *Action) Open() bool { return a.probe == 0 }
+func (a *Action) Open() bool { return a.misses == 0 }
 
-// Next returns the action's next step and when it is due.
-func (a *Action) Next(done bool, deadline, now time.Time) (Step, time.Time) {
-	switch {
-	case !a.Open():
-		return Heartbeat, a.beatAt
-	case now.Before(a.retryAt) && (now.Before(deadline) || a.Hook.Abandons):
-		// While completing fails, only a timeout that would continue is left to run out.
-		return Heartbeat, a.beatAt
-	case done:
-		return Complete, a.retryAt
-	case !now.Before(deadline):
-		return CompleteOverdue, a.retryAt
+// Next returns the action's next call and when it is due.
+func (a *Action) Next(done bool, deadline, now time.Time) (Call, time.Time) {
+	overdue := !now.Before(deadline)
+	completion, completeAt := CompleteOverdue, pace.Latest(deadline, a.completeAt)
+	if done {
+		completion, completeAt = Complete, a.completeAt
 	}
-	return Heartbeat, a.beatAt
+	// Keep sending heartbeats, but stop at the deadline unless the hook defaults to ABANDON.
+	beatFirst := completeAt.After(now) && a.beatAt.Before(completeAt) && (!overdue || a.Hook.Abandons)
+	if !a.Open() || beatFirst {
+		return Heartbeat, a.beatAt
+	}
+	return completion, completeAt
 }
 
-// Record takes the answer to a step. It reports whether the hook is holding the
-// member anew, which means that the member has been through other states unseen.
-func (a *Action) Record(step Step, open bool, err error, now time.Time) (anew bool) {
+func (a *Action) record(call Call, open bool, err error, now time.Time) (anew bool) {
 	switch {
-	case err != nil && step == Heartbeat:
-		a.beatPause = doubled(a.beatPause, min(longestProbe, a.Hook.Timeout/6))
-		a.beatAt = now.Add(a.beatPause)
+	case err != nil && call == Heartbeat:
+		a.failedBeats++
+		a.beatAt = now.Add(min(backoff.After(a.failedBeats), a.Hook.Timeout/6))
 	case err != nil:
-		a.retryPause = doubled(a.retryPause, longestProbe)
-		a.retryAt = now.Add(a.retryPause)
-	case open && step == Heartbeat:
+		a.failedCompletions++
+		a.completeAt = now.Add(backoff.After(a.failedCompletions))
+	case open && call == Heartbeat:
 		anew = a.completed
-		a.probe, a.beatPause, a.completed, a.beatAt = 0, 0, false, now.Add(max(a.Hook.Timeout/3, time.Second))
+		a.misses, a.failedBeats, a.completed = 0, 0, false
+		a.beatAt = now.Add(a.Hook.Timeout / 3)
 	case open:
-		a.probe, a.completed, a.beatAt = longestProbe, true, now.Add(longestProbe)
+		// Another hook may hold the member for long, and this one open again unseen.
+		a.completed = true
+		a.misses = math.MaxInt32
+		a.beatAt = now.Add(backoff.Longest)
 	default:
-		a.probe = doubled(a.probe, longestProbe)
-		a.beatAt = now.Add(a.probe)
+		a.misses++
+		a.beatAt = now.Add(backoff.After(a.misses))
 	}
 	return anew
-}
-
-func doubled(pause, longest time.Duration) time.Duration {
-	return max(min(2*pause, longest), time.Second)
 }

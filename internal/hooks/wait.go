@@ -4,53 +4,57 @@ import (
 	"slices"
 	"time"
 
+	"dnsd/internal/facts"
 	"dnsd/internal/model"
+	"dnsd/internal/pace"
 	"dnsd/internal/plan"
 )
 
-// settleTime is how long after a member starts to wait another replica, whose
-// reads lag, may still put it back into a name.
-const settleTime = 10 * time.Second
-
-// Zones is what a Wait may ask about the published names.
-type Zones struct {
-	// ReadSince reports whether a name has been read or written by a request
-	// that began at the given time or later. If not, it has the name read.
-	ReadSince func(key plan.Key, since time.Time) bool
-	// LastChange returns the latest change to a name.
-	LastChange func(key plan.Key) *Propagation
-	// LastSeenChange returns the latest change that was not this process's own.
-	LastSeenChange func(key plan.Key) *Propagation
-	// InSync returns when a change was in sync, or zero. If zero, it has Route 53 asked.
-	InSync func(change *Propagation) time.Time
-	// Stuck reports whether Route 53 refuses the name's write.
-	Stuck func(key plan.Key) bool
-}
+const (
+	// settleTime is how long after a member starts to wait another replica, whose
+	// reads lag, may still put it back into a name.
+	settleTime = 10 * time.Second
+	// Completing by instance id ends whichever action is open, so it is done
+	// only on a state that was read within this time.
+	freshState = 8 * time.Second
+)
 
 // Wait is one member's stay in a state in which hooks can hold it.
 type Wait struct {
-	Instance string
-	State    model.Lifecycle
-	Actions  []*Action
+	Group, Instance string
+	State           model.Lifecycle
+	Actions         []*Action
 
 	since time.Time
-	ttl   time.Duration
-	// out holds, for each shared name, the change since which it lacks the member.
-	out     map[plan.Key]*exit
+	// unsure is when the member may last have gone on to another wait unseen.
+	unsure time.Time
+	ttl    time.Duration
+	exits  map[plan.Key]*exit
+	// settled is set once all shared names have been read settleTime into the wait.
 	settled bool
 }
 
+// exit is how a member has left one shared name.
 type exit struct {
-	change *Propagation // nil while the name may hold the member
-	ttl    time.Duration
-	seen   *Propagation // the name's latest foreign change when last looked at
+	change  *facts.Change // since which the name lacks it; nil while it may not
+	ttl     time.Duration
+	barrier time.Time // the name's, when last looked at
 	// unclear is set if the name held a value that may have been the member's.
 	unclear bool
 }
 
+// Verdict says whether an action may end, and otherwise what is awaited.
+type Verdict struct {
+	Done bool
+	// Needs are reads. One that is due later also says when to ask again.
+	Needs []facts.Need
+	// Unsynced are the changes that Route 53 has yet to call in sync.
+	Unsynced []*facts.Change
+}
+
 // NewWait starts the wait of a member, for a group whose longest TTL is given.
-func NewWait(instance string, state model.Lifecycle, ttl time.Duration, now time.Time) *Wait {
-	return &Wait{Instance: instance, State: state, since: now, ttl: ttl, out: map[plan.Key]*exit{}}
+func NewWait(group, instance string, state model.Lifecycle, ttl time.Duration, now time.Time) *Wait {
+	return &Wait{Group: group, Instance: instance, State: state, since: now, unsure: now, ttl: ttl, exits: map[plan.Key]*exit{}}
 }
 
 // SetHooks gives the wait an action for each of the hooks that can be holding it.
@@ -69,6 +73,15 @@ func (w *Wait) SetHooks(ours []model.Hook) {
 	w.Actions = actions
 }
 
+// Record takes the answer to a call for one of the wait's actions. It reports
+// whether the hook is holding the member anew, which makes it another wait.
+func (w *Wait) Record(a *Action, call Call, open bool, err error, now time.Time) (anew bool) {
+	if open && !a.Open() || err != nil && call != Heartbeat {
+		w.unsure = now
+	}
+	return a.record(call, open, err, now)
+}
+
 // Deadline returns when an action is completed whatever the state of DNS.
 func (w *Wait) Deadline(a *Action) time.Time {
 	if a.Hook.Launch {
@@ -77,100 +90,120 @@ func (w *Wait) Deadline(a *Action) time.Time {
 	return w.since.Add(Patience + w.ttl)
 }
 
-// Launched reports whether all own names that the member can have are in sync.
-func (w *Wait) Launched(names []plan.OwnName, zones Zones, now time.Time) bool {
-	done := true
+func (v *Verdict) require(store *facts.Store, dep facts.Dep, barrier time.Time) {
+	checked := store.Check([]facts.Dep{dep}, barrier)
+	v.Done = v.Done && checked.Fresh
+	v.Needs = append(v.Needs, checked.Needs...)
+}
+
+// inSync returns when a change was in sync, or zero if that is still to be asked.
+func (v *Verdict) inSync(change *facts.Change) time.Time {
+	if change.InSync.IsZero() {
+		v.Done = false
+		v.Unsynced = append(v.Unsynced, change)
+	}
+	return change.InSync
+}
+
+// confirm adds the last condition: that the member is still in this wait.
+func (w *Wait) confirm(v Verdict, store *facts.Store, kind facts.Kind, now time.Time) Verdict {
+	if v.Done {
+		v.require(store, facts.Dep{Kind: kind, Group: w.Group, Instance: w.Instance}, pace.Latest(w.unsure, now.Add(-freshState)))
+	}
+	return v
+}
+
+func nameDep(key plan.Key) facts.Dep { return facts.Dep{Kind: facts.OnName, Key: key} }
+
+// Launched says whether all own names that the member can have are in sync.
+func (w *Wait) Launched(store *facts.Store, names []plan.OwnName, now time.Time) Verdict {
+	v := Verdict{Done: true}
 	for _, name := range names {
 		switch {
-		case zones.Stuck(name.Key) || zones.Stuck(name.Table):
-		case name.Conflict:
-			done = zones.ReadSince(name.Key, w.since) && done
+		case name.Denied:
+			v.require(store, nameDep(name.Key), w.since)
 		case !name.Published:
-			done = false
+			v.require(store, nameDep(name.Key), time.Time{})
+			v.Done = false
 		default:
-			inSync := zones.InSync(zones.LastChange(name.Key))
 			// Another replica may have written since, so the last word is a read's.
-			done = !inSync.IsZero() && !now.Before(inSync) && zones.ReadSince(name.Key, later(inSync, w.since)) && done
+			if inSync := v.inSync(store.Name(name.Key).Change); !inSync.IsZero() {
+				v.require(store, nameDep(name.Key), pace.Latest(inSync, w.since))
+			}
 		}
 	}
-	return done
+	if len(names) == 0 {
+		return w.confirm(v, store, facts.OnMember, now)
+	}
+	return w.confirm(v, store, facts.OnInstance, now)
 }
 
-// Drained reports whether no resolver that honours TTLs can still hand out the
-// member under any of the shared names.
-func (w *Wait) Drained(names []plan.SharedName, ledger *Ledger, zones Zones, now time.Time) bool {
-	var forgotten time.Time
-	known := true
+// Follow notes how the member is leaving its group's shared names.
+func (w *Wait) Follow(store *facts.Store, names []plan.SharedName, now time.Time) {
+	readSince := func(key plan.Key, since time.Time) bool { return store.Check([]facts.Dep{nameDep(key)}, since).Fresh }
+	settled := true
 	for _, name := range names {
-		at := w.forgottenAt(name, ledger.names[name.Key], zones, now)
-		known = known && !at.IsZero()
-		forgotten = later(forgotten, at)
-	}
-	readSince := func(since time.Time) bool {
-		read := !now.Before(since)
-		for i := 0; i < len(names) && !now.Before(since); i++ {
-			read = zones.ReadSince(names[i].Key, since) && read
+		settled = settled && readSince(name.Key, w.since.Add(settleTime))
+		if name.Conflict {
+			continue
 		}
-		return read
+		x := w.exits[name.Key]
+		if x == nil {
+			x = &exit{}
+			w.exits[name.Key] = x
+		}
+		past, barrier := store.Past(name.Key), store.Name(name.Key).Barrier
+		x.ttl = max(x.ttl, name.TTL)
+		if now.Before(past.Expires) {
+			x.ttl = max(x.ttl, past.TTL)
+		}
+		w.ttl = max(w.ttl, x.ttl, pace.Latest(name.CachedUntil, w.since).Sub(w.since)-facts.AssumedPropagation)
+		switch {
+		case name.Serves[w.Instance]:
+			x.change = nil
+		case x.change != nil && !barrier.Equal(x.barrier) && !w.settled:
+			x.change = facts.Assumed(now)
+		case x.change != nil:
+		case name.Unclear:
+			x.unclear = x.unclear || store.Name(name.Key).Known()
+		case readSince(name.Key, w.since):
+			x.change = facts.Assumed(now)
+		}
+		x.barrier = barrier
+		// A removal by this process, with nobody else's change since, needs no assumption.
+		if own := past.Withdrawal(w.Instance); own != nil && x.change != nil && !x.unclear {
+			x.change = own
+		}
 	}
-	w.settled = w.settled || readSince(w.since.Add(settleTime))
-	return known && readSince(forgotten)
+	w.settled = w.settled || settled && len(names) > 0
 }
 
-// forgottenAt returns when the last answer that holds the member under one name
-// expires, or zero if that is not known yet.
-func (w *Wait) forgottenAt(name plan.SharedName, h *history, zones Zones, now time.Time) time.Time {
-	if name.Conflict {
-		// The conflict may have ended, and another replica have published the member.
-		if zones.ReadSince(name.Key, w.since) {
-			return w.since
-		}
-		return time.Time{}
-	}
-	x := w.out[name.Key]
-	if x == nil {
-		x = &exit{}
-		w.out[name.Key] = x
-	}
-	x.ttl = max(x.ttl, name.TTL)
-	if h != nil {
-		if name.CachedUntil = later(name.CachedUntil, h.cachedUntil); now.Before(h.expires) {
-			x.ttl = max(x.ttl, h.ttl)
+// Drained says whether no resolver that honours TTLs can still hand out the
+// member under any of the shared names, which Follow must have been given.
+func (w *Wait) Drained(store *facts.Store, names []plan.SharedName, now time.Time) Verdict {
+	v := Verdict{Done: true}
+	forgotten := w.since
+	for _, name := range names {
+		switch x := w.exits[name.Key]; {
+		case name.Conflict:
+			// It is read once more below: another replica may have published the member since.
+		case x.change == nil && name.Serves[w.Instance]:
+			v.Done = false
+		case x.change == nil:
+			v.require(store, nameDep(name.Key), w.since)
+			v.Done = false
+		default:
+			forgotten = pace.Latest(forgotten, v.inSync(x.change).Add(x.ttl), name.CachedUntil)
 		}
 	}
-	w.ttl = max(w.ttl, x.ttl, later(name.CachedUntil, w.since).Sub(w.since)-plan.AssumedPropagation)
-	seen := zones.LastSeenChange(name.Key)
-	switch {
-	case name.Serves[w.Instance]:
-		x.change = nil
-		return time.Time{}
-	case x.change != nil:
-		if seen != x.seen && !w.settled {
-			x.change = Assumed(now)
+	allOut := v.Done
+	for _, name := range names {
+		if allOut {
+			v.require(store, nameDep(name.Key), forgotten)
 		}
-	case name.Unclear:
-		x.unclear = true
-		return time.Time{}
-	case !zones.ReadSince(name.Key, w.since):
-		return time.Time{}
-	default:
-		x.change = Assumed(now)
+		if !w.settled {
+			v.Needs = append(v.Needs, store.Check([]facts.Dep{nameDep(name.Key)}, w.since.Add(settleTime)).Needs...)
+		}
 	}
-	x.seen = seen
-	// A removal by this process, with nobody else's change since, needs no assumption.
-	if h != nil && h.withdrawn[w.Instance] != nil && !x.unclear {
-		x.change = h.withdrawn[w.Instance]
-	}
-	inSync := zones.InSync(x.change)
-	if inSync.IsZero() {
-		return inSync
-	}
-	return later(inSync.Add(x.ttl), name.CachedUntil)
-}
-
-func later(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
+	return w.confirm(v, store, facts.OnMember, now)
 }

@@ -23,17 +23,6 @@ const (
 	Unreadable Fate = "unreadable" // it was left for the dead-letter queue
 )
 
-// Trigger is what brought a change to light.
-type Trigger string
-
-// The triggers of a change.
-const (
-	Start Trigger = "start"
-	Event Trigger = "event"
-	Poll  Trigger = "poll"
-	Audit Trigger = "audit"
-)
-
 // Set is the metrics of one daemon.
 type Set struct {
 	Registry *prometheus.Registry
@@ -81,7 +70,7 @@ func New() *Set {
 		throttles: counter("dnsd_aws_throttles_total", "Requests that AWS refused for their rate.", "service"),
 	}
 	// A series that appears with its first event hides that event from rate().
-	for _, t := range []Trigger{Start, Event, Poll, Audit} {
+	for _, t := range []model.Trigger{model.TriggerStart, model.TriggerEvent, model.TriggerPoll, model.TriggerAudit} {
 		s.changes.WithLabelValues(string(t))
 	}
 	for _, f := range []Fate{Hinted, Ignored, Unreadable} {
@@ -108,7 +97,7 @@ func (s *Set) DescribeProcess(version string, hasQueue bool) {
 func (s *Set) Message(f Fate) { s.messages.WithLabelValues(string(f)).Inc() }
 
 // Change counts a write to one name.
-func (s *Set) Change(t Trigger) { s.changes.WithLabelValues(string(t)).Inc() }
+func (s *Set) Change(t model.Trigger) { s.changes.WithLabelValues(string(t)).Inc() }
 
 // Problems sets the number of problems of each kind.
 func (s *Set) Problems(problems []model.Problem) {

@@ -1,6 +1,9 @@
 package model
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Zone is a Route 53 hosted zone.
 type Zone struct {
@@ -56,6 +59,11 @@ func (r RecordSet) Equal(other RecordSet) bool {
 
 // EqualSets reports whether two lists, each in order of type, answer alike.
 func EqualSets(a, b []RecordSet) bool { return slices.EqualFunc(a, b, RecordSet.Equal) }
+
+// SortSets puts sets in order of type.
+func SortSets(sets []RecordSet) {
+	slices.SortStableFunc(sets, func(a, b RecordSet) int { return cmp.Compare(a.Type, b.Type) })
+}
 
 // FindSet returns the first set of a type, or the zero set.
 func FindSet(sets []RecordSet, t RecordType) RecordSet {

@@ -33,6 +33,8 @@ type Member struct {
 	Healthy bool
 	// Interrupted is set when EC2 has marked the Spot instance for reclaiming.
 	Interrupted bool
+	// Missing is set when the last read of its group lacked it, and no second has agreed yet.
+	Missing bool
 	// Instance is nil until EC2 shows the instance. It is never modified.
 	Instance *Instance
 }
@@ -46,6 +48,8 @@ const (
 	PowerRunning      Power = "running"
 	PowerShuttingDown Power = "shutting-down"
 	PowerTerminated   Power = "terminated"
+	// PowerUnknown is dnsd's own state for an instance that EC2 has long not shown.
+	PowerUnknown Power = "not visible in EC2"
 )
 
 // On reports whether the instance is running or about to.
@@ -118,3 +122,14 @@ type Hint struct {
 	// Spot is set when the Spot marks are worth reading too.
 	Spot bool
 }
+
+// Trigger is what brought a change to light.
+type Trigger string
+
+// The triggers of a change.
+const (
+	TriggerStart Trigger = "start"
+	TriggerEvent Trigger = "event"
+	TriggerPoll  Trigger = "poll"
+	TriggerAudit Trigger = "audit"
+)

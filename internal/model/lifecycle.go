@@ -54,8 +54,11 @@ func (l Lifecycle) AwaitsLaunchHook() bool {
 // member. One that returns to the warm pool waits in the same state as one
 // that is launched into it.
 func (l Lifecycle) AwaitsTerminateHook() bool {
-	return l != "Pending:Wait" && strings.HasSuffix(string(l), ":Wait")
+	return l != "Pending:Wait" && l.Waits()
 }
+
+// Waits reports whether any hook may be holding the member.
+func (l Lifecycle) Waits() bool { return strings.HasSuffix(string(l), ":Wait") }
 
 // InTransition reports whether the member is about to change state by itself.
 func (m *Member) InTransition() bool {

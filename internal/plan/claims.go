@@ -25,7 +25,7 @@ func defaultPark(t model.RecordType) string {
 
 // claim is a group's interest in one value of one name.
 type claim struct {
-	standing
+	fitness
 	group  *group
 	rule   *rule
 	member *model.Member // nil for a claim that stands without a member
@@ -34,6 +34,8 @@ type claim struct {
 	own    bool
 	// tentative is set when the claim rests on a number that is not stored yet.
 	tentative bool
+	// numbered is set when it rests on a number at all, and parkable when its template's names can be parked.
+	numbered, parkable bool
 	// suspect is set on a shared name from a suspect template.
 	suspect bool
 	// due is set when the desired capacity calls for a healthy member in the name.
@@ -58,8 +60,7 @@ type claimant struct {
 
 func (p *Planner) withdrawClaims(g *group) {
 	for _, key := range g.keys {
-		e := p.entries[key]
-		e.claims = slices.DeleteFunc(e.claims, func(c claim) bool { return c.group == g })
+		setOrDelete(p.claims, key, slices.DeleteFunc(p.claims[key], func(c claim) bool { return c.group == g }))
 		p.touch(key)
 	}
 	g.keys, g.sharedKeys = g.keys[:0], nil
@@ -67,24 +68,24 @@ func (p *Planner) withdrawClaims(g *group) {
 
 func (p *Planner) fileClaims(g *group) {
 	c := claimant{group: g, planner: p, emit: func(key Key, c claim) {
-		e := p.entry(key)
-		if len(e.claims) == 0 || e.claims[len(e.claims)-1].group != g {
+		claims := p.claims[key]
+		if len(claims) == 0 || claims[len(claims)-1].group != g {
 			g.keys = append(g.keys, key)
 			if !c.own {
 				g.sharedKeys = append(g.sharedKeys, key)
 			}
 			p.touch(key)
 		}
-		e.claims = append(e.claims, c)
+		p.claims[key] = append(claims, c)
 	}}
 	for _, r := range g.rules {
-		c.standingClaims(r)
+		c.fitnessClaims(r)
 		addressless, addressed := false, false
 		for i := range g.Members {
 			if m := &g.Members[i]; m.State != model.Departed {
 				hasAddress := c.memberClaims(r, m)
 				addressed = addressed || hasAddress
-				addressless = addressless || !hasAddress && sharedStanding(m, false).rank != rankOut
+				addressless = addressless || !hasAddress && sharedFitness(m, false).rank != rankOut
 			}
 		}
 		c.reportUnfilled(r)
@@ -97,7 +98,6 @@ func (p *Planner) fileClaims(g *group) {
 		}
 	}
 	g.unnamed, g.memberProblems = c.unnamed, c.problems
-	p.touchMarked(g)
 }
 
 // reportUnfilled reports a template whose instance tag no member in service has,
@@ -107,7 +107,7 @@ func (c *claimant) reportUnfilled(r *rule) {
 		for _, key := range t.TagKeys() {
 			serving, tagged := false, false
 			for i := range c.Members {
-				if m := &c.Members[i]; sharedStanding(m, false).rank != rankOut {
+				if m := &c.Members[i]; sharedFitness(m, false).rank != rankOut {
 					serving, tagged = true, tagged || m.Instance.Tag(key) != ""
 				}
 			}
@@ -122,9 +122,9 @@ func (c *claimant) file(key Key, cl claim) {
 	cl.group = c.group
 	switch {
 	case c.config.Paused:
-		cl.standing, cl.due = out("the group is paused"), false
+		cl.fitness, cl.due = out("the group is paused"), false
 	case c.Deleting:
-		cl.standing, cl.due = out("the group is being deleted"), false
+		cl.fitness, cl.due = out("the group is being deleted"), false
 	}
 	c.emit(key, cl)
 }
@@ -137,7 +137,7 @@ func (c *claimant) report(r *rule, err error) {
 }
 
 // standingClaims files the claims that keep a name parked while it has no member.
-func (c *claimant) standingClaims(r *rule) {
+func (c *claimant) fitnessClaims(r *rule) {
 	for _, t := range r.templates {
 		switch {
 		case !t.Standing():
@@ -155,7 +155,7 @@ func (c *claimant) standingClaims(r *rule) {
 			continue
 		}
 		if name, zone, err := s.place(r, rules.Values{Slot: -1}); err == nil {
-			c.file(Key{zone.ID, name}, claim{rule: r, suspect: s.suspect, due: c.Desired > 0})
+			c.file(Key{Zone: zone.ID, Name: name}, claim{rule: r, suspect: s.suspect, due: c.Desired > 0})
 		}
 	}
 }
@@ -166,18 +166,18 @@ func (c *claimant) park(r *rule, t *template, slot int, expected, due bool) {
 		c.report(r, err)
 		return
 	}
-	base := claim{rule: r, own: t.Own(), suspect: t.suspect && !t.Own(), due: due}
+	base := claim{rule: r, own: t.Own(), numbered: t.Numbered(), parkable: true, suspect: t.suspect && !t.Own(), due: due}
 	for _, kind := range kinds(r.Address.In(zone)) {
 		cl := base
 		cl.kind, cl.value = kind, defaultPark(kind)
 		if !r.Empty.At.IsValid() && (r.Empty.Park || expected && !r.Empty.Delete) {
 			cl.rank = rankParkDefault
 		}
-		c.file(Key{zone.ID, name}, cl)
+		c.file(Key{Zone: zone.ID, Name: name}, cl)
 	}
 	if at := r.Empty.At; at.IsValid() {
 		base.rank, base.kind, base.value = rankParkChosen, kindOf(at), at.String()
-		c.file(Key{zone.ID, name}, base)
+		c.file(Key{Zone: zone.ID, Name: name}, base)
 	}
 }
 
@@ -191,22 +191,22 @@ func (c *claimant) memberClaims(r *rule, m *model.Member) (hasAddress bool) {
 		if !ok {
 			continue
 		}
-		base := claim{standing: sharedStanding(m, false), rule: r, member: m, own: t.Own(), tentative: tentative && t.Numbered()}
+		base := claim{fitness: sharedFitness(m, false), rule: r, member: m, own: t.Own(), tentative: tentative && t.Numbered(), numbered: t.Numbered(), parkable: t.Standing()}
 		if base.own {
-			base.standing, base.due = ownStanding(m), t.Numbered() && countsAsCapacity(m)
+			base.fitness, base.due = ownFitness(m), t.Numbered() && countsAsCapacity(m)
 		} else {
 			base.suspect, base.due = t.suspect, base.rank == rankLastResort
 		}
 		address := r.Address.In(zone)
 		if base.rank != rankOut && !firstAddress(m, address).IsValid() {
-			base.standing = out(lacking(address))
+			base.fitness = out(lacking(address))
 		}
 		for _, kind := range kinds(address) {
 			cl := base
 			if cl.kind = kind; addressOf(m, address, kind).IsValid() {
 				cl.value = addressOf(m, address, kind).String()
 			}
-			c.file(Key{zone.ID, name}, cl)
+			c.file(Key{Zone: zone.ID, Name: name}, cl)
 		}
 		if base.rank == rankOut && t.Numbered() && t.Standing() {
 			c.park(r, t, slot, c.numbering.expected > 0, false)
@@ -225,7 +225,7 @@ func (c *claimant) name(r *rule, t *template, v rules.Values) (string, model.Zon
 		return name, zone, true
 	}
 	reason := err.Error()
-	if own := ownStanding(v.Member); own.rank == rankOut {
+	if own := ownFitness(v.Member); own.rank == rankOut {
 		reason = own.reason
 	} else if errors.Is(err, rules.LackAddress) {
 		reason = lacking(r.Address.In(t.zone))

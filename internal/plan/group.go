@@ -4,23 +4,25 @@ import (
 	"slices"
 	"strings"
 
+	"dnsd/internal/facts"
 	"dnsd/internal/model"
 	"dnsd/internal/rules"
+	"dnsd/internal/stored"
 )
 
 // group is a group with its rules bound to the zones.
 type group struct {
 	model.Group
 	config rules.Config
-	hashes map[string]string // by zone id
+	known  *facts.Group
 	ours   bool
 	rules  []*rule
 	// unusable is set when some tag cannot be used, whatever the members.
 	unusable bool
 	problems []model.Problem
-	// families are the slot records that the group's {n} templates would use.
-	families  []Key
-	numbering numbering
+	// slotRecords are those that the group's {n} templates would use.
+	slotRecords []Key
+	numbering   numbering
 
 	// What filing the group's claims found.
 	keys           []Key
@@ -60,11 +62,14 @@ type addressUse struct {
 	former bool
 }
 
-func (g *group) set(state model.Group, config rules.Config, opts Options) {
-	g.Group, g.config, g.ours = state, config, config.Owner == opts.Owner.Name
-	g.rules, g.families, g.byAddress, g.byHolder = nil, nil, nil, nil
-	g.unusable, g.problems = config.Held, slices.Clone(config.Problems)
-	if !g.ours || opts.Purge {
+// bind takes a group's view, and fits its rules to the zones.
+func (g *group) bind(known *facts.Group, owner stored.Owner, zones []model.Zone) {
+	config := known.Config
+	*g = group{
+		Group: known.View, config: config, known: known, ours: config.Owner == owner.Name,
+		unusable: config.Held, problems: slices.Clone(config.Problems), numbering: g.numbering, keys: g.keys,
+	}
+	if !g.ours {
 		return
 	}
 	if config.Paused {
@@ -74,15 +79,15 @@ func (g *group) set(state model.Group, config rules.Config, opts Options) {
 		})
 	}
 	for i := range config.Rules {
-		g.rules = append(g.rules, g.bindRule(&config.Rules[i], opts))
+		g.rules = append(g.rules, g.bindRule(&config.Rules[i], owner, zones))
 	}
 }
 
-func (g *group) bindRule(source *rules.Rule, opts Options) *rule {
+func (g *group) bindRule(source *rules.Rule, owner stored.Owner, all []model.Zone) *rule {
 	r := &rule{Rule: source}
-	zones := r.Zone.Among(opts.Zones)
+	zones := r.Zone.Among(all)
 	bind := func(t rules.Template) *template {
-		bound, err := bindTemplate(t.Bind(g.Name, opts.Owner.Region), zones)
+		bound, err := bindTemplate(t.Bind(g.Name, owner.Region), zones)
 		if err != nil {
 			g.unusable = true
 			g.problems = append(g.problems, rules.TagProblem(g.Name, r.Source, err))
@@ -100,7 +105,7 @@ func (g *group) bindRule(source *rules.Rule, opts Options) *rule {
 			r.target = bound
 		}
 		if bound.Numbered() {
-			g.families = append(g.families, Key{bound.zone.ID, opts.Owner.tableName(bound.zone, bound.String())})
+			g.slotRecords = append(g.slotRecords, Key{Zone: bound.zone.ID, Name: owner.SlotRecordName(bound.zone, bound.String())})
 		}
 	}
 	for _, s := range r.Services {
@@ -142,6 +147,8 @@ func bindTemplate(t rules.Template, zones rules.Zones) (*template, error) {
 	return bound, nil
 }
 
+func (g *group) hash(zone string) string { return g.known.Hash(zone) }
+
 // mistyped reports whether a mistake in the tags may be hiding a name.
 func (g *group) mistyped() bool { return g.ours && (g.unusable || len(g.memberProblems) > 0) }
 
@@ -154,6 +161,12 @@ func (g *group) member(id string) *model.Member {
 		return nil
 	}
 	return &g.Members[i]
+}
+
+// stillHas reports whether EC2 has a departed member in the group. The reads
+// that missed it may then be older than a record that has it.
+func (g *group) stillHas(m *model.Member) bool {
+	return m.State == model.Departed && m.Instance != nil && m.Instance.Power.On() && m.Instance.Group() == g.Name
 }
 
 // userOf returns the member that has an address or, failing that, had it.
@@ -189,7 +202,7 @@ func (g *group) holder(hash string) *model.Member {
 	if g.byHolder == nil {
 		g.byHolder = make(map[string]*model.Member, len(g.Members))
 		for i := range g.Members {
-			g.byHolder[holderHash(g.Members[i].ID)] = &g.Members[i]
+			g.byHolder[stored.HolderHash(g.Members[i].ID)] = &g.Members[i]
 		}
 	}
 	return g.byHolder[hash]

@@ -6,29 +6,12 @@ import (
 	"net/netip"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"dnsd/internal/model"
-	"dnsd/internal/plan"
-	"dnsd/internal/rules"
 )
-
-var (
-	zones = []model.Zone{{ID: "Z1", Name: "example.com", Private: true}, {ID: "Z2", Name: "example.org"}, {ID: "Z3", Name: "in-addr.arpa", Private: true}}
-	owner = plan.Owner{Account: "111122223333", Region: "eu-west-1", Name: "default"}
-	now   = time.Unix(1800000000, 0)
-)
-
-type recordKey struct {
-	Zone, Name string
-	Type       model.RecordType
-}
-
-// records is the content of all zones.
-type records map[recordKey]model.RecordSet
 
 func drawFleet(t *rapid.T) []model.Group {
 	tagChoices := map[string][]string{
@@ -40,7 +23,7 @@ func drawFleet(t *rapid.T) []model.Group {
 		"dnsd:empty": {"", "", "park", "delete", "10.9.9.9"}, "dnsd:slots": {"", "", "2"}, "dnsd:srv": {"", "_s._tcp.example.com:1"},
 		"dnsd:ptr": {"", "true"}, "dnsd:pause": {"", "", "", "", "true"}, "dnsd:owner": {"", "", "", "", "other"},
 	}
-	states := []model.Lifecycle{"InService", "InService", "InService", "Pending", "Standby", "Terminating:Wait", "Terminated", "Warmed:Running", model.Departed}
+	states := []model.Lifecycle{"InService", "InService", "InService", "Pending", "Standby", "Terminating:Wait", "Terminated", "Warmed:Running"}
 	var fleet []model.Group
 	for g := range rapid.IntRange(0, 3).Draw(t, "groups") {
 		group := model.Group{Name: fmt.Sprint("g", g), Desired: rapid.IntRange(0, 4).Draw(t, "desired"), Deleting: rapid.IntRange(0, 9).Draw(t, "deleting") == 9}
@@ -51,13 +34,14 @@ func drawFleet(t *rapid.T) []model.Group {
 			if !rapid.Bool().Draw(t, "member") {
 				continue
 			}
-			id := fmt.Sprint("i-", g, "x", m)
+			public := rapid.IntRange(0, 1).Draw(t, "public")
+			id := fmt.Sprint("i-", g, "x", m, "x", public)
 			group.Members = append(group.Members, model.Member{
 				ID: id, AZ: fmt.Sprint("az", m%2), State: rapid.SampledFrom(states).Draw(t, "state"), Healthy: rapid.Bool().Draw(t, "healthy"),
 				Instance: &model.Instance{
 					ID: id, Power: rapid.SampledFrom([]model.Power{"running", "running", "running", "stopped"}).Draw(t, "power"),
 					Private: netip.AddrFrom4([4]byte{10, 0, byte(g), byte(m)}), IPv6: netip.MustParseAddr(fmt.Sprint("2001:db8::", g+1, ":", m)),
-					Public: netip.AddrFrom4([4]byte{198, 18, byte(g), byte(2*m + rapid.IntRange(0, 1).Draw(t, "public"))}),
+					Public: netip.AddrFrom4([4]byte{198, 18, byte(g), byte(2*m + public)}),
 				},
 			})
 		}
@@ -66,101 +50,31 @@ func drawFleet(t *rapid.T) []model.Group {
 	return fleet
 }
 
-func setFleet(p *plan.Planner, fleet []model.Group) {
-	for _, g := range fleet {
-		p.SetGroup(g, rules.Parse(g.Name, g.Tags, rules.Options{}))
-	}
-}
-
-// load returns a new planner that has been told everything, in a random order.
-func load(t *rapid.T, fleet []model.Group, content records) *plan.Planner {
-	p := plan.New(plan.Options{Owner: owner, Zones: rapid.Permutation(zones).Draw(t, "zones")})
-	setFleet(p, rapid.Permutation(fleet).Draw(t, "fleet"))
-	byName := map[plan.Key][]model.RecordSet{}
-	for key, set := range content {
-		name := plan.Key{Zone: key.Zone, Name: key.Name}
-		byName[name] = append(byName[name], set)
-	}
-	for name, sets := range byName {
-		p.Observe(name.Zone, name.Name, sets)
-	}
-	for _, z := range zones {
-		p.Loaded(z.ID)
-	}
-	return p
-}
-
-// converge applies plans as the loop does, until one is empty, and returns how many edits that took.
-func converge(t *rapid.T, p *plan.Planner, content records) (edits int) {
-	outcomes := map[plan.Key]plan.Outcome{}
-	for range 8 {
-		for _, o := range p.Update(now) {
-			if outcomes[o.Key] = o; o.Edit == nil && len(o.Doubts) == 0 {
-				delete(outcomes, o.Key)
-			}
-		}
-		if len(outcomes) == 0 {
-			return edits
-		}
-		for _, o := range outcomes {
-			for _, doubt := range o.Doubts {
-				p.Confirm(o.Key, doubt)
-			}
-			if o.Edit != nil && !o.Edit.Tentative {
-				content.apply(t, o.Edit)
-				p.Apply(o.Edit)
-				edits++
-			}
-		}
-	}
-	t.Fatalf("the plan is never empty: %+v", outcomes)
-	return edits
-}
-
-// apply is as strict as Route 53, and checks that the edit swaps its marker.
-func (r records) apply(t *rapid.T, edit *plan.Edit) {
-	for _, c := range edit.Changes {
-		key := recordKey{edit.Zone, c.Set.Name, c.Set.Type}
-		existing, exists := r[key]
-		if exists != c.Delete || exists && !existing.Equal(c.Set) || len(c.Set.Values) == 0 {
-			t.Fatalf("%+v does not fit %+v", c, existing)
-		}
-		if r[key] = c.Set; c.Delete {
-			delete(r, key)
-		}
-	}
-	_, marked := r[recordKey{edit.Zone, edit.MarkerName(), model.TXT}]
-	swapsMarker := slices.ContainsFunc(edit.Changes, func(c model.Change) bool { return c.Set.Name == edit.MarkerName() })
-	if !swapsMarker || !edit.IsTable() && marked != (len(edit.After) > 0) {
-		t.Fatalf("record and marker are parted: %+v", edit)
-	}
+// shuffled returns a rig that has been told everything, in a random order.
+func shuffled(t *rapid.T, fleet []model.Group, content records) *rig {
+	return newRig(t, rapid.Permutation(zones).Draw(t, "zones"), rapid.Permutation(fleet).Draw(t, "fleet"), content)
 }
 
 func TestPlansConvergeWhateverTheOrderOfInput(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		content := records{}
-		running := load(t, nil, content)
+		running := shuffled(t, nil, content)
 		for range 4 {
 			fleet := drawFleet(t)
 			restarted, again := maps.Clone(content), maps.Clone(content)
-			for g := len(fleet); g < 3; g++ {
-				running.DropGroup(fmt.Sprint("g", g))
-			}
-			setFleet(running, fleet)
-			converge(t, running, content)
-			if edits := converge(t, load(t, fleet, content), maps.Clone(content)); edits > 0 {
+			running.fleet = fleet
+			running.converge()
+			if edits := shuffled(t, fleet, maps.Clone(content)).converge(); edits > 0 {
 				t.Fatalf("a planner that starts from the result makes %d edits", edits)
 			}
-			converge(t, load(t, fleet, restarted), restarted)
-			converge(t, load(t, fleet, again), again)
+			shuffled(t, fleet, restarted).converge()
+			shuffled(t, fleet, again).converge()
 			if diff := cmp.Diff(restarted, again) + cmp.Diff(content, restarted); diff != "" {
 				t.Fatalf("the same input gives different zones:\n%s", diff)
 			}
 		}
-		for g := range 3 {
-			running.DropGroup(fmt.Sprint("g", g))
-		}
-		if converge(t, running, content); len(content) > 0 {
+		running.fleet = nil
+		if running.converge(); len(content) > 0 {
 			t.Fatalf("with no group left, the zones hold %v", content)
 		}
 	})

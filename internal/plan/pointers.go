@@ -17,8 +17,8 @@ const targetTaken = "its own name is in conflict"
 func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
 	r, m := target.rule, target.member
 	target.due = false
-	if e := c.planner.entries[Key{zone.ID, name}]; e != nil && e.taken && target.rank != rankOut {
-		target.standing = out(targetTaken)
+	if c.planner.taken[Key{Zone: zone.ID, Name: name}] && target.rank != rankOut {
+		target.fitness = out(targetTaken)
 	}
 	for _, s := range r.services {
 		serviceName, serviceZone, ok := c.name(r, s.template, rules.Values{Member: m})
@@ -29,9 +29,9 @@ func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
 			cl.own, cl.kind, cl.value = false, model.SRV, "0 0 "+strconv.Itoa(int(s.port))+" "+name+"."
 			cl.suspect = s.suspect
 			if cl.rank != rankOut {
-				cl.standing = sharedStanding(m, true)
+				cl.fitness = sharedFitness(m, true)
 			}
-			c.file(Key{serviceZone.ID, serviceName}, cl)
+			c.file(Key{Zone: serviceZone.ID, Name: serviceName}, cl)
 		}
 	}
 	if !r.PTR {
@@ -49,7 +49,7 @@ func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
 			}
 			cl := target
 			cl.kind, cl.value, placed = model.PTR, name+".", true
-			c.file(Key{reverseZone.ID, reverse}, cl)
+			c.file(Key{Zone: reverseZone.ID, Name: reverse}, cl)
 		}
 	}
 	if !placed && failure != nil {
@@ -65,9 +65,9 @@ func (r *rule) keepsPrivate(zone model.Zone) bool {
 
 // reverseZone prefers a zone that is as private as the name pointed at.
 func (c *claimant) reverseZone(r *rule, reverse string, target model.Zone) (model.Zone, error) {
-	zone, err := rules.ZoneChoice{Private: target.Private, Public: !target.Private}.Among(c.planner.opts.Zones).For(reverse)
+	zone, err := rules.ZoneChoice{Private: target.Private, Public: !target.Private}.Among(c.planner.zones).For(reverse)
 	if err != nil && !r.keepsPrivate(target) {
-		return rules.Zones(c.planner.opts.Zones).For(reverse)
+		return rules.Zones(c.planner.zones).For(reverse)
 	}
 	return zone, err
 }

@@ -5,22 +5,52 @@ import (
 	"slices"
 	"strconv"
 
+	"dnsd/internal/facts"
 	"dnsd/internal/model"
 	"dnsd/internal/rules"
 )
 
-// predecessors returns the other slot records that the pool's numbers may be in.
-func (a *assignment) predecessors() []Key {
+// zonesWhole reports whether every zone that can be read has been read whole.
+func (p *Planner) zonesWhole() bool {
+	return !slices.ContainsFunc(p.store.Zones, func(z *facts.Zone) bool { return !z.Whole() && !z.Unreadable })
+}
+
+// recovering reports whether members may have numbers outside the record, as
+// their group is new to it.
+func (a *assignment) recovering() bool {
+	return slices.ContainsFunc(a.pool, func(g *group) bool {
+		return !a.lists(g) && slices.ContainsFunc(g.Members, func(m model.Member) bool { return !m.Left() })
+	})
+}
+
+// mayRecover reports whether all places are known where such numbers may be. The
+// name of an earlier slot record cannot be worked out, so only a whole zone shows
+// that there is none.
+func (a *assignment) mayRecover() bool {
+	unread := func(key Key) bool { return !a.p.store.Zone(key.Zone).Whole() }
+	return a.p.zonesWhole() && (a.Marker != nil || !slices.ContainsFunc(a.pool, func(g *group) bool { return slices.ContainsFunc(g.slotRecords, unread) }))
+}
+
+// recoveryDeps returns the other records that the pool's numbers may be in.
+func (a *assignment) recoveryDeps() (deps []facts.Dep) {
+	if !a.recovering() {
+		return nil
+	}
 	var keys []Key
 	for _, g := range a.pool {
-		keys = append(keys, g.families...)
-		for key := range a.p.tables {
-			if _, listed := a.p.zones[key.Zone].marked[g.hashes[key.Zone]][key]; listed {
+		keys = append(keys, g.slotRecords...)
+		for key := range a.p.slotRecords {
+			if m := a.p.store.Name(key).Marker; m != nil && slices.Contains(m.Groups, g.hash(key.Zone)) {
 				keys = append(keys, key)
 			}
 		}
 	}
-	return slices.DeleteFunc(keys, func(key Key) bool { return key == a.key })
+	for _, key := range keys {
+		if key != a.key && !a.p.store.Zone(key.Zone).Unreadable {
+			deps = append(deps, facts.Dep{Kind: facts.OnUnswapped, Key: key})
+		}
+	}
+	return deps
 }
 
 // earlierNumbers recovers numbers that this record lacks: from the published
@@ -28,8 +58,8 @@ func (a *assignment) predecessors() []Key {
 // if the templates changed.
 func (a *assignment) earlierNumbers() map[string]int {
 	numbers := map[string]int{}
-	a.eachFreeName(func(g *group, slot int, e *entry) {
-		for _, set := range e.sets {
+	a.eachFreeName(func(g *group, slot int, n *facts.Name) {
+		for _, set := range n.Sets {
 			for _, value := range set.Values {
 				if use := g.userOf(canonical(set.Type, value)); use.current() {
 					numbers[use.member.ID] = slot
@@ -37,21 +67,21 @@ func (a *assignment) earlierNumbers() map[string]int {
 			}
 		}
 	})
-	if a.marker == nil {
+	if a.Marker == nil {
 		for _, g := range a.pool {
 			a.numbersInNames(g, numbers)
 		}
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(a.p.tables), Key.Compare) {
-		e := a.p.entries[key]
-		if key == a.key || e == nil || e.marker == nil {
+	for _, key := range slices.SortedFunc(maps.Keys(a.p.slotRecords), Key.Compare) {
+		other := a.p.store.Name(key).Marker
+		if key == a.key || other == nil {
 			continue
 		}
 		for _, g := range a.pool {
-			if !slices.Contains(e.marker.groups, g.hashes[key.Zone]) {
+			if !slices.Contains(other.Groups, g.hash(key.Zone)) {
 				continue
 			}
-			for slot, holder := range e.marker.holders {
+			for slot, holder := range other.Holders {
 				if m := g.holder(holder); m != nil {
 					numbers[m.ID] = slot
 				}
@@ -64,16 +94,14 @@ func (a *assignment) earlierNumbers() map[string]int {
 // numbersInNames reads numbers out of the group's marked names, for templates
 // whose names cannot be told without the member.
 func (a *assignment) numbersInNames(g *group, numbers map[string]int) {
-	for id, z := range a.p.zones {
-		for key := range z.marked[g.hashes[id]] {
-			for _, set := range a.p.entries[key].sets {
-				if len(set.Values) != 1 {
-					continue
-				}
-				if use := g.userOf(canonical(set.Type, set.Values[0])); use.current() {
-					if slot, ok := g.slotIn(key.Name, use.member); ok {
-						numbers[use.member.ID] = slot
-					}
+	for _, key := range slices.SortedFunc(a.p.store.Marked(g.known), Key.Compare) {
+		for _, set := range a.p.store.Name(key).Sets {
+			if len(set.Values) != 1 {
+				continue
+			}
+			if use := g.userOf(canonical(set.Type, set.Values[0])); use.current() {
+				if slot, ok := g.slotIn(key.Name, use.member); ok {
+					numbers[use.member.ID] = slot
 				}
 			}
 		}
@@ -104,16 +132,16 @@ func (g *group) slotIn(name string, m *model.Member) (int, bool) {
 }
 
 func (a *assignment) anyPublished() (published bool) {
-	a.eachFreeName(func(_ *group, _ int, e *entry) { published = published || e.marker == nil || !e.marker.parked })
+	a.eachFreeName(func(_ *group, _ int, n *facts.Name) { published = published || n.Marker == nil || !n.Marker.Parked })
 	return published
 }
 
 // eachFreeName visits the published names of the slots that have no holder.
-func (a *assignment) eachFreeName(visit func(g *group, slot int, e *entry)) {
+func (a *assignment) eachFreeName(visit func(g *group, slot int, n *facts.Name)) {
 	for _, g := range a.groups {
 		for _, r := range g.rules {
 			for _, t := range r.templates {
-				if a.tables[g] != a.key || !t.Numbered() || !t.Standing() {
+				if a.records[g] != a.key || !t.Numbered() || !t.Standing() {
 					continue
 				}
 				// Numbers are dense, so a long run of absent names is the end of them.
@@ -122,9 +150,9 @@ func (a *assignment) eachFreeName(visit func(g *group, slot int, e *entry)) {
 					if !a.free(slot) {
 						last = slot
 					} else if name, zone, err := t.place(r, rules.Values{Slot: slot}); err == nil {
-						if e := a.p.entries[Key{zone.ID, name}]; e != nil && len(e.sets) > 0 {
+						if n := a.p.store.Name(Key{Zone: zone.ID, Name: name}); len(n.Sets) > 0 {
 							last = slot
-							visit(g, slot, e)
+							visit(g, slot, n)
 						}
 					}
 				}

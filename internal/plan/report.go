@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dnsd/internal/model"
+	"dnsd/internal/stored"
 )
 
 // NameState sums up a name.
@@ -19,7 +20,7 @@ const (
 	StateConflict NameState = "conflict" // someone else's record is in the way
 	StateUnserved NameState = "unserved" // it should have a member, and has no healthy one
 	StateHeld     NameState = "held"     // some values stay for a held or paused group
-	StateUnknown  NameState = "unknown"  // its zone has not been read
+	StateUnknown  NameState = "unknown"  // it has not been read
 )
 
 // Report is everything that the Planner knows, for people. Nothing in it is
@@ -27,6 +28,8 @@ const (
 type Report struct {
 	Names  []NameReport  `json:"names"`
 	Groups []GroupReport `json:"groups"`
+	// Strangers counts the names that carry another owner's marker.
+	Strangers int `json:"-"`
 }
 
 // NameReport sets what a name should hold beside what it does.
@@ -90,19 +93,26 @@ func (p *Planner) Report() Report {
 	report := Report{Names: []NameReport{}, Groups: []GroupReport{}}
 	members := map[*model.Member]*MemberReport{}
 	for _, name := range slices.Sorted(maps.Keys(p.groups)) {
-		if g := p.groups[name]; g.ours && g.config.Tagged || p.Marks(name) {
+		if g := p.groups[name]; g.ours && g.config.Tagged || p.store.Marks(g.known) {
 			report.Groups = append(report.Groups, g.report(members))
 		}
 	}
-	var keys []Key
-	for key, e := range p.entries {
-		if !key.IsTable() && (len(e.claims) > 0 || e.marker != nil) {
-			keys = append(keys, key)
+	keys := slices.Collect(maps.Keys(p.claims))
+	for _, z := range p.store.Zones {
+		for name, n := range z.Names() {
+			key := Key{Zone: z.ID, Name: name}
+			switch {
+			case key.IsSlotRecord():
+			case n.Marker == nil && stored.Parse(n.MarkerSets) != nil:
+				report.Strangers++
+			case n.Marker != nil && p.claims[key] == nil:
+				keys = append(keys, key)
+			}
 		}
 	}
 	slices.SortFunc(keys, func(a, b Key) int { return cmp.Or(strings.Compare(a.Name, b.Name), a.Compare(b)) })
 	for _, key := range keys {
-		if d := p.decide(key, p.entries[key]); len(d.claims) > 0 || d.marker != nil {
+		if d := p.decide(key); len(d.claims) > 0 || d.Marker != nil {
 			report.Names = append(report.Names, d.report(members))
 		}
 	}
@@ -140,21 +150,24 @@ func (g *group) report(members map[*model.Member]*MemberReport) GroupReport {
 
 func (d *decision) report(members map[*model.Member]*MemberReport) NameReport {
 	report := NameReport{
-		Name: d.key.Name, Zone: d.key.Zone, State: StateOK, Groups: append([]string{}, d.basis().Groups...),
-		Shared: d.anyClaim(func(c *claim) bool { return !c.own }) || len(d.claims) == 0 && !d.marker.own,
+		Name: d.key.Name, Zone: d.key.Zone, State: StateOK, Groups: []string{},
+		Shared: d.anyClaim(func(c *claim) bool { return !c.own }) || len(d.claims) == 0 && !d.Marker.Own,
 		Wanted: append([]model.RecordSet{}, d.wanted...), Actual: []model.RecordSet{}, Due: d.edit != nil || len(d.doubts) > 0,
-		WantedParked: d.parked, ActualParked: d.marker != nil && d.marker.parked,
+		WantedParked: d.parked, ActualParked: d.Marker != nil && d.Marker.Parked,
 		Sources: []Source{}, LeftOut: []LeftOut{},
 	}
-	for _, set := range d.sets {
+	for _, g := range d.groups {
+		report.Groups = append(report.Groups, g.Name)
+	}
+	for _, set := range d.Sets {
 		report.Actual = append(report.Actual, canonicalSet(set))
 	}
 	switch {
-	case !d.zone.loaded:
+	case !d.decided:
 		report.State = StateUnknown
 	case d.conflict != "":
 		report.State, report.Reason = StateConflict, d.conflict
-		for _, t := range managedTypes {
+		for _, t := range stored.Types {
 			if values := d.claimedValues(t); len(values) > 0 && d.wantedValues(t) == nil {
 				report.Wanted = append(report.Wanted, model.RecordSet{Type: t, TTL: d.ttl(t), Values: values})
 			}
@@ -167,7 +180,7 @@ func (d *decision) report(members map[*model.Member]*MemberReport) NameReport {
 		report.State, report.Reason = StatePending, "a value belongs to no member, and goes if a second look agrees"
 	case d.needsMeltwater():
 		report.State, report.Reason = StateHeld, "only the tag asg:hostname_pattern asks for it, which is not read without --meltwater-tags"
-	case d.frozen:
+	case d.held:
 		report.State, report.Reason = StateHeld, "a group behind it is paused, has unusable tags or names another owner"
 	case len(d.blocked) > 0:
 		report.State, report.Reason = StatePending, "it may be adopted once every member's address is known"
@@ -202,6 +215,8 @@ func (d *decision) whyLeftOut(c *claim) string {
 		return ""
 	}
 	switch {
+	case !d.decided:
+		return "not read yet"
 	case !d.wins(c):
 		return c.reason
 	case d.conflict != "":

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"dnsd/internal/facts"
 	"dnsd/internal/model"
 )
 
@@ -24,6 +25,8 @@ type Identity struct {
 	Self
 	// Lacks says why Self is not the whole truth yet. It is empty if it is.
 	Lacks []string
+	// Deps are the names that it rests on.
+	Deps []facts.Dep
 	// NeedsGroup is set when only the other members' descriptions can tell
 	// whether what this one lacks is a mistake in the tags.
 	NeedsGroup bool
@@ -47,8 +50,8 @@ func (p *Planner) Identify(group, instance string) Identity {
 			id.Lacks = append(id.Lacks, problem.String())
 		}
 		return id
-	case ownStanding(m).rank == rankOut:
-		id.Lacks = []string{"it has no names: " + ownStanding(m).reason}
+	case ownFitness(m).rank == rankOut:
+		id.Lacks = []string{"it has no names: " + ownFitness(m).reason}
 		return id
 	}
 	id.findSlot(g, m)
@@ -64,7 +67,8 @@ func (p *Planner) Identify(group, instance string) Identity {
 	for _, key := range slices.SortedFunc(maps.Keys(claims), Key.Compare) {
 		ofMember := slices.DeleteFunc(claims[key], func(c claim) bool { return c.member == nil || c.tentative })
 		if len(ofMember) > 0 {
-			id.addName(p.decide(key, p.entries[key]), ofMember)
+			id.Deps = append(id.Deps, facts.Dep{Kind: facts.OnName, Key: key})
+			id.addName(p.decide(key), ofMember)
 		}
 	}
 	// Split horizon gives one name in two zones.
@@ -78,15 +82,16 @@ func (p *Planner) Identify(group, instance string) Identity {
 }
 
 func (id *Identity) findSlot(g *group, m *model.Member) {
+	if len(g.slotRecords) == 0 {
+		return
+	}
+	id.Deps = append(id.Deps, facts.Dep{Kind: facts.OnName, Key: g.numbering.record})
 	switch slot, tentative := g.numbering.of(m); {
-	case len(g.families) == 0:
 	case slot >= 0 && !tentative:
 		id.Slot = &slot
 	case g.config.Paused:
 		id.Lacks = append(id.Lacks, "it has no slot, and its group is paused")
-	case g.numbering.unknown:
-		id.Lacks = append(id.Lacks, "the slot record cannot be read, or is not dnsd's")
-	case g.numbering.unsettled:
+	case g.numbering.unknown || g.numbering.unsettled:
 		id.Lacks = append(id.Lacks, "it has not been given a slot"+notWritten)
 	default:
 		id.Lacks = append(id.Lacks, "it is waiting for a vacancy, as every slot has a holder")
@@ -102,7 +107,7 @@ func (id *Identity) addName(d *decision, claims []claim) {
 	// A service's value is not due if the member is out of it, or the set is full.
 	awaited := first.own || first.kind == model.SRV && first.rank == rankServing && slices.Contains(d.wantedValues(model.SRV), first.value)
 	// Any other shared name need only exist, and not even that before it has a member in service.
-	unpublished := awaited && slices.ContainsFunc(valued, absent) || d.marker == nil && (awaited || len(d.wanted) > 0 || d.frozen)
+	unpublished := awaited && slices.ContainsFunc(valued, absent) || d.Marker == nil && (awaited || len(d.wanted) > 0 || d.held)
 	switch {
 	case len(valued) == 0 && !first.own:
 		id.NeedsGroup = true
@@ -111,14 +116,14 @@ func (id *Identity) addName(d *decision, claims []claim) {
 		lack(": " + first.reason)
 	case d.conflict != "":
 		lack(": " + d.conflict)
-	case unpublished && first.rank == rankOut && (first.own || d.frozen):
+	case unpublished && first.rank == rankOut && (first.own || d.held):
 		lack(" is not published: " + first.reason)
 	case unpublished:
 		lack(" is not published" + notWritten)
-	case awaited && d.marker.written().IsZero():
+	case awaited && d.Marker.Written().IsZero():
 		id.Written = time.Time{}
-	case awaited && !id.Written.IsZero() && d.marker.written().After(id.Written):
-		id.Written = d.marker.written()
+	case awaited && !id.Written.IsZero() && d.Marker.Written().After(id.Written):
+		id.Written = d.Marker.Written()
 	}
 	switch {
 	case !first.own:

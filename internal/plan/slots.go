@@ -7,15 +7,17 @@ import (
 	"strconv"
 	"strings"
 
+	"dnsd/internal/facts"
 	"dnsd/internal/model"
 	"dnsd/internal/rules"
+	"dnsd/internal/stored"
 )
 
 const maxSlots = rules.MaxSlots
 
 // numbering is a group's share of the slots.
 type numbering struct {
-	table   Key
+	record  Key
 	numbers map[string]number // by instance id
 	vacant  []int
 	// expected is the desired capacity of all groups that share the slots.
@@ -24,8 +26,8 @@ type numbering struct {
 	lacking int
 	// unknown is set while the slot record cannot be read.
 	unknown bool
-	// unsettled is set while the slot record has a doubt or an edit, either of
-	// which may yet give a waiting member a number.
+	// unsettled is set while the slot record has an edit, a doubt or a holder that
+	// is missing, any of which may yet give a waiting member a number.
 	unsettled bool
 }
 
@@ -43,7 +45,7 @@ func (n *numbering) of(m *model.Member) (slot int, tentative bool) {
 }
 
 func (n *numbering) equal(other *numbering) bool {
-	return n.table == other.table && n.expected == other.expected && n.lacking == other.lacking && n.unknown == other.unknown && n.unsettled == other.unsettled &&
+	return n.record == other.record && n.expected == other.expected && n.lacking == other.lacking && n.unknown == other.unknown && n.unsettled == other.unsettled &&
 		slices.Equal(n.vacant, other.vacant) && maps.Equal(n.numbers, other.numbers)
 }
 
@@ -58,8 +60,8 @@ func (p *Planner) pools() map[Key][]*group {
 		return key
 	}
 	for _, g := range p.groups {
-		for _, key := range g.families {
-			if a, b := root(key), root(g.families[0]); a.Compare(b) < 0 {
+		for _, key := range g.slotRecords {
+			if a, b := root(key), root(g.slotRecords[0]); a.Compare(b) < 0 {
 				parent[b] = a
 			} else if a != b {
 				parent[a] = b
@@ -68,10 +70,10 @@ func (p *Planner) pools() map[Key][]*group {
 	}
 	pools := map[Key][]*group{}
 	for _, g := range p.groups {
-		if len(g.families) > 0 {
-			key := root(g.families[0])
+		if len(g.slotRecords) > 0 {
+			key := root(g.slotRecords[0])
 			pools[key] = append(pools[key], g)
-			p.tables[key] = struct{}{}
+			p.slotRecords[key] = struct{}{}
 		}
 	}
 	return pools
@@ -80,24 +82,24 @@ func (p *Planner) pools() map[Key][]*group {
 // assignSlots decides every slot record and hands the groups their numbers.
 func (p *Planner) assignSlots() []Outcome {
 	pools := p.pools()
-	tables := map[*group]Key{}
+	records := map[*group]Key{}
 	for key, pool := range pools {
 		for _, g := range pool {
-			tables[g] = key
+			records[g] = key
 		}
 	}
 	var outcomes []Outcome
 	numberings := map[*group]*numbering{}
-	for key := range p.tables {
-		a := assignment{decision: p.begin(key, p.entry(key)), pool: pools[key], tables: tables, numberings: numberings}
+	for key := range p.slotRecords {
+		a := assignment{decision: p.begin(key), pool: pools[key], records: records, numberings: numberings}
 		a.run()
 		outcomes = append(outcomes, p.conclude(a.decision))
 	}
-	maps.DeleteFunc(p.tables, func(key Key, _ struct{}) bool { return p.entries[key] == nil && pools[key] == nil })
+	maps.DeleteFunc(p.slotRecords, func(key Key, _ struct{}) bool { return len(p.store.Name(key).MarkerSets) == 0 && pools[key] == nil })
 	for _, g := range p.groups {
 		if next := cmp.Or(numberings[g], &numbering{}); !g.numbering.equal(next) {
 			g.numbering = *next
-			p.dirtyGroups[g] = struct{}{}
+			p.dirtyGroups[g.Name] = struct{}{}
 			p.touchMarked(g)
 		}
 	}
@@ -108,14 +110,16 @@ func (p *Planner) assignSlots() []Outcome {
 type assignment struct {
 	*decision
 	pool       []*group
-	tables     map[*group]Key
+	records    map[*group]Key // each group's slot record
 	numberings map[*group]*numbering
 
 	holders []string
 	// occupied marks the slots whose holder is known.
 	occupied map[int]bool
 	listed   []string // hashes of the groups that have holders
-	working  int      // the holders that count towards the desired capacity
+	steps    []Step
+	missing  bool // the last read lacked some holder
+	working  int  // the holders that count towards the desired capacity
 }
 
 type candidate struct {
@@ -124,11 +128,12 @@ type candidate struct {
 }
 
 func (a *assignment) run() {
+	slices.SortFunc(a.pool, byName)
 	a.groups = append(a.groups, a.pool...)
 	a.sortGroups()
 	expected, count := 0, 0
 	for _, g := range a.pool {
-		a.numberings[g] = &numbering{table: a.key, numbers: map[string]number{}, unknown: true}
+		a.numberings[g] = &numbering{record: a.key, numbers: map[string]number{}, unknown: true}
 		if !g.Deleting {
 			expected += g.Desired
 			for _, r := range g.rules {
@@ -140,8 +145,7 @@ func (a *assignment) run() {
 		return
 	}
 	if a.p.opts.Purge {
-		a.causes = []string{"purge"}
-		a.plan(&marker{})
+		a.write(&stored.Marker{})
 		return
 	}
 	if count == 0 && expected > maxSlots {
@@ -149,9 +153,6 @@ func (a *assignment) run() {
 	}
 	count = cmp.Or(count, min(expected, maxSlots))
 
-	if a.marker == nil {
-		a.targets = a.predecessors()
-	}
 	a.occupied = map[int]bool{}
 	a.reviewHolders()
 	a.seat(count)
@@ -170,49 +171,62 @@ func (a *assignment) run() {
 	}
 	if !a.allPaused() {
 		slices.Sort(a.listed)
-		a.plan(&marker{owner: a.zone.owner, holders: a.holders, groups: slices.Compact(a.listed)})
+		a.write(&stored.Marker{Owner: a.zone.Owner, Holders: a.holders, Groups: slices.Compact(a.listed)})
 	}
 	for _, g := range a.pool {
-		a.numberings[g].unsettled = a.edit != nil || len(a.doubts) > 0
+		a.numberings[g].unsettled = a.edit != nil || len(a.doubts) > 0 || a.missing
+	}
+}
+
+func (a *assignment) write(next *stored.Marker) {
+	if !a.isRight(next) {
+		a.edit = a.newEdit(next, a.steps)
+		a.edit.Deps = append(a.edit.Deps, a.recoveryDeps()...)
 	}
 }
 
 // readable reports whether the numbers in use are known. Without a record they
-// are taken from the published names, whose zones must then be known too.
+// are taken from the published names and from other records, wherever those are.
 func (a *assignment) readable() bool {
 	switch {
-	case !a.zone.loaded:
+	case !a.Known() || !a.described():
 		return false
-	case a.marker != nil:
-		return true
-	case len(a.markerSets) > 0:
+	case a.Marker == nil && len(a.MarkerSets) > 0:
 		return len(a.pool) > 0 && a.takeOver(false)
 	}
-	return !a.anyGroup(func(g *group) bool {
-		return slices.ContainsFunc(g.families, func(key Key) bool { return !a.p.zones[key.Zone].loaded })
-	})
+	return !a.recovering() || a.mayRecover()
+}
+
+// change notes that a slot changes hands.
+func (a *assignment) change(c candidate, kind facts.Kind, what string, slot int) {
+	step := Step{value: what + c.member.ID, Alone: true, Deps: []facts.Dep{memberDep(kind, c.group, c.member)}}
+	a.remove(step.value, c.member.ID+": "+what+" slot "+strconv.Itoa(slot))
+	a.steps = append(a.steps, step)
 }
 
 // reviewHolders keeps each stored holder unless it is known to need no number here.
 func (a *assignment) reviewHolders() {
-	if a.marker == nil {
+	if a.Marker == nil {
 		return
 	}
 	paused := a.markedPaused()
-	for slot, holder := range a.marker.holders {
+	for slot, holder := range a.Marker.Holders {
 		if holder == "" {
 			continue
 		}
 		switch g, m := a.find(holder); {
 		case m == nil:
-			if paused || a.doubt(holder, "slot "+strconv.Itoa(slot)+": its holder is gone") {
-				a.holders = withHolder(a.holders, slot, holder)
-				a.listed = append(a.listed, a.marker.groups...)
+			if paused || a.doubt(holder) {
+				a.holders = stored.WithHolder(a.holders, slot, holder)
+				a.listed = append(a.listed, a.Marker.Groups...)
+			} else {
+				a.remove(holder, "slot "+strconv.Itoa(slot)+": its holder is gone")
+				a.steps = append(a.steps, Step{value: holder, Alone: true})
 			}
 		case a.stillHolds(g, m, holder):
 			a.give(candidate{g, m}, slot, true)
 		default:
-			a.cite(m, "gives up slot "+strconv.Itoa(slot))
+			a.change(candidate{g, m}, facts.OnMember, "gives up", slot)
 		}
 	}
 }
@@ -228,34 +242,37 @@ func (a *assignment) find(holder string) (found *group, member *model.Member) {
 }
 
 func (a *assignment) stillHolds(g *group, m *model.Member, holder string) bool {
-	table, numbered := a.tables[g]
+	record, numbered := a.records[g]
 	switch {
 	case g.config.Paused:
 		return true
+	case g.stillHas(m):
+		return a.doubt(holder)
 	case m.Left() || g.Deleting:
 		return false
-	case table == a.key || g.unusable || !g.ours:
+	case record == a.key || g.unusable || !g.ours:
 		return true
 	case numbered:
 		// The templates changed: the number stays here until its new record has it.
-		e := a.p.entries[table]
-		return e == nil || e.marker == nil || !slices.Contains(e.marker.holders, holder)
+		next := a.p.store.Name(record).Marker
+		return next == nil || !slices.Contains(next.Holders, holder)
 	}
-	return a.doubt(holder, "")
+	return a.doubt(holder)
 }
 
-func (a *assignment) give(c candidate, slot int, stored bool) {
-	a.holders = withHolder(a.holders, slot, holderHash(c.member.ID))
+func (a *assignment) give(c candidate, slot int, isStored bool) {
+	a.holders = stored.WithHolder(a.holders, slot, stored.HolderHash(c.member.ID))
 	a.occupied[slot] = true
+	a.missing = a.missing || c.member.Missing
 	if countsAsCapacity(c.member) {
 		a.working++
 	}
-	a.listed = append(a.listed, c.group.hashes[a.key.Zone])
-	if a.tables[c.group] == a.key {
-		a.numberings[c.group].numbers[c.member.ID] = number{slot, stored}
+	a.listed = append(a.listed, c.group.hash(a.key.Zone))
+	if a.records[c.group] == a.key {
+		a.numberings[c.group].numbers[c.member.ID] = number{slot, isStored}
 	}
-	if !stored {
-		a.cite(c.member, "takes slot "+strconv.Itoa(slot))
+	if !isStored {
+		a.change(c, facts.OnInstance, "takes", slot)
 	}
 }
 
@@ -280,7 +297,7 @@ func (a *assignment) seat(count int) {
 		return cmp.Or(cmp.Compare(launched(x.member), launched(y.member)), strings.Compare(x.member.ID, y.member.ID), strings.Compare(x.group.Name, y.group.Name))
 	})
 	// An instance that moves between two of the groups is briefly in both.
-	seated := func(c candidate) bool { return slices.Contains(a.holders, holderHash(c.member.ID)) }
+	seated := func(c candidate) bool { return slices.Contains(a.holders, stored.HolderHash(c.member.ID)) }
 	earlier := a.earlierNumbers()
 	for _, c := range waiting {
 		if slot, ok := earlier[c.member.ID]; ok && a.free(slot) && !seated(c) {
@@ -288,7 +305,7 @@ func (a *assignment) seat(count int) {
 		}
 	}
 	// A member whose addresses are unknown may be the one behind a published number.
-	if a.marker == nil && a.anyGroup(func(g *group) bool { return g.Partial }) && a.anyPublished() {
+	if a.Marker == nil && a.anyGroup(func(g *group) bool { return g.Partial }) && a.anyPublished() {
 		return
 	}
 	slot := 0
@@ -298,10 +315,6 @@ func (a *assignment) seat(count int) {
 		}
 		if slot < count && mayTakeSlot(c.member) && !seated(c) {
 			a.give(c, slot, false)
-			if a.unwritable {
-				delete(a.occupied, slot)
-				delete(a.numberings[c.group].numbers, c.member.ID)
-			}
 		}
 	}
 }
@@ -311,12 +324,4 @@ func launched(m *model.Member) int64 {
 		return 0
 	}
 	return m.Instance.Launched.UnixNano()
-}
-
-func withHolder(holders []string, slot int, holder string) []string {
-	if slot >= len(holders) {
-		holders = append(holders, make([]string, slot+1-len(holders))...)
-	}
-	holders[slot] = holder
-	return holders
 }

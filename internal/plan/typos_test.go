@@ -54,7 +54,7 @@ func TestATypoThatIsAProblemTakesNoNameAway(t *testing.T) {
 			}})
 		}
 		before := records{}
-		if p := load(t, []model.Group{group}, before); converge(t, p, before) == 0 || len(p.Problems()) > 0 {
+		if p := shuffled(t, []model.Group{group}, before); p.converge() == 0 || len(p.Problems()) > 0 {
 			t.Fatalf("the tags do not work: %v", p.Problems())
 		}
 		// Each set of tags gets many edits, as the ones that matter are rare.
@@ -65,8 +65,8 @@ func TestATypoThatIsAProblemTakesNoNameAway(t *testing.T) {
 			text := rapid.SampledFrom([]*string{&tag.Key, &tag.Value}).Draw(t, "part")
 			*text = mistype(t, *text)
 			after := maps.Clone(before)
-			p := load(t, []model.Group{edited}, after)
-			if converge(t, p, after); len(p.Problems()) == 0 {
+			p := shuffled(t, []model.Group{edited}, after)
+			if p.converge(); len(p.Problems()) == 0 {
 				continue
 			}
 			for key, set := range before {

@@ -26,7 +26,7 @@ func (d *decision) unserved() bool {
 
 // servedByHeld reports whether members that no claim speaks for may be in the name.
 func (d *decision) servedByHeld() bool {
-	return d.frozen && !d.parked && len(d.wanted) > 0 || d.anyGroup(func(g *group) bool { return g.numbering.unknown })
+	return d.held && !d.parked && len(d.wanted) > 0 || d.anyGroup(func(g *group) bool { return g.numbering.unknown })
 }
 
 func (p *Planner) noteUnserved(d *decision) {

@@ -1,18 +1,11 @@
-// Package reconcile is the loop that keeps DNS equal to the fleet. The daemon
-// and the commands that run once all use it, and differ only in when it stops
-// and whether it may write.
-//
-// One goroutine owns all state. In each turn it plans what has changed and
-// starts whichever calls to AWS are due; the calls run on their own and hand
-// their results back as functions for the next turn. So a slow call, a full
-// zone or a long audit delays only what depends on it.
+// Package reconcile drives the core: it brings the clock, the goroutines, the
+// queue, the logs and the metrics. The daemon and the commands that run once
+// all use it, and differ in the core's goal and in when they stop.
 package reconcile
 
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -21,6 +14,7 @@ import (
 	"go.uber.org/zap"
 
 	"dnsd/internal/awsapi"
+	"dnsd/internal/core"
 	"dnsd/internal/events"
 	"dnsd/internal/fleet"
 	"dnsd/internal/metrics"
@@ -53,75 +47,42 @@ type Options struct {
 
 	Log *zap.Logger
 	// OnWrite, if set, is called by the loop for each name that is written.
-	OnWrite func(Written)
+	OnWrite func(core.Written)
 }
 
-func (o Options) withDefaults() Options {
-	o.Owner = rules.NormalizeOwner(o.Owner)
-	o.Rate = cmp.Or(o.Rate, DefaultRate)
-	o.Interval = cmp.Or(o.Interval, DefaultInterval)
-	o.AuditInterval = cmp.Or(o.AuditInterval, DefaultAuditInterval)
-	o.Log = cmp.Or(o.Log, zap.NewNop())
-	return o
+// CoreConfig returns the settings of a core that calls AWS with a configuration.
+func (o Options) CoreConfig(cfg aws.Config) core.Config {
+	// The core paces every request, so the SDK must add none of its own.
+	once := cfg.Copy()
+	once.Retryer = awsapi.OneAttempt
+	return core.Config{
+		Options: plan.Options{Adopt: o.Adopt, TakeOver: o.TakeOver, Meltwater: o.Meltwater, Purge: o.Purge},
+		Region:  cfg.Region, Owner: rules.NormalizeOwner(o.Owner), Zones: o.Zones, Hooks: o.Hooks,
+		Rate: cmp.Or(o.Rate, DefaultRate), Interval: cmp.Or(o.Interval, DefaultInterval), AuditInterval: cmp.Or(o.AuditInterval, DefaultAuditInterval),
+		Fleet: fleet.New(once), DNS: route53.New(cfg, o.Role),
+	}
 }
 
-type mode int
-
-const (
-	modeRun    mode = iota // for ever, with events, audits and hooks
-	modeSync               // until nothing more can be done
-	modeSurvey             // the same, without writing
-)
-
-// tick counts the turns of the loop. Unlike the clock it orders any two of them.
-type tick uint64
-
-// Engine is one replica of dnsd. Its methods that take a context run the loop,
-// one at a time; Health, Snapshot and Metrics may be used alongside.
+// Engine is one replica of dnsd. Each of its methods that take a context runs a
+// core of its own, one at a time. Health, Snapshot and Metrics may be used alongside.
 type Engine struct {
-	opts    Options
+	cfg     core.Config
 	log     *zap.Logger
 	metrics *metrics.Set
-	fleet   *fleet.Client
-	dns     *route53.Client
+	onWrite func(core.Written)
 	queue   *events.Consumer // nil without a queue
 
-	results   chan func()
-	snapshots chan chan Snapshot
+	snapshots chan chan core.Snapshot
 	health    atomic.Pointer[Health]
-
-	// All that follows belongs to the loop.
-	clock
-	mode mode
-	// patientUntil is how long a sync waits for members and for propagation.
-	patientUntil time.Time
-	fatal        error
-
-	owner   plan.Owner
-	setup   lane
-	known   *plan.Options // Identify's memory of the account and the zones
-	planner *plan.Planner // nil until the account and the zones are known
-
-	fleetView
-	zoneView
-	hookView
-	inbox
-	journal
 }
 
 // New returns an Engine that has not called AWS yet.
 func New(cfg aws.Config, opts Options) *Engine {
-	opts = opts.withDefaults()
 	m := metrics.New()
 	cfg = awsapi.Prepare(cfg, m.Call)
-	e := &Engine{
-		opts: opts, log: opts.Log, metrics: m, fleet: fleet.New(cfg), dns: route53.New(cfg, opts.Role),
-		results: make(chan func()), snapshots: make(chan chan Snapshot),
-		owner:     plan.Owner{Region: cfg.Region, Name: opts.Owner},
-		fleetView: newFleetView(), zoneView: newZoneView(opts.Rate), hookView: newHookView(),
-	}
+	e := &Engine{cfg: opts.CoreConfig(cfg), log: cmp.Or(opts.Log, zap.NewNop()), metrics: m, onWrite: opts.OnWrite, snapshots: make(chan chan core.Snapshot)}
 	if opts.Queue != "" {
-		e.queue = events.NewConsumer(cfg, opts.Queue, opts.Log, m)
+		e.queue = events.NewConsumer(cfg, opts.Queue, e.log, m)
 	}
 	e.health.Store(&Health{Turned: time.Now()})
 	return e
@@ -137,12 +98,12 @@ func (e *Engine) Run(ctx context.Context) error {
 	var consumer sync.WaitGroup
 	defer consumer.Wait()
 	defer cancel()
-	// The buffer lets one turn take in a whole burst of messages.
+	// The buffer lets one step take in a whole burst of messages.
 	notices := make(chan events.Notice, 256)
 	if e.queue != nil {
 		consumer.Go(func() { e.queue.Run(ctx, notices) })
 	}
-	if err := e.loop(ctx, modeRun, notices); ctx.Err() == nil {
+	if _, err := e.drive(ctx, e.cfg, notices); ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -151,97 +112,74 @@ func (e *Engine) Run(ctx context.Context) error {
 // Sync makes DNS right once. For up to wait, it also waits for members in
 // transition and for its changes to be in sync. What it could not do is among
 // the snapshot's problems.
-func (e *Engine) Sync(ctx context.Context, wait time.Duration) (Snapshot, error) {
-	if wait > 0 {
-		e.patientUntil = time.Now().Add(wait)
-	}
-	return e.once(ctx, modeSync)
+func (e *Engine) Sync(ctx context.Context, wait time.Duration) (core.Snapshot, error) {
+	return e.once(ctx, e.towards(core.Sync, wait))
 }
 
 // Survey works out what Sync would do, and writes nothing.
-func (e *Engine) Survey(ctx context.Context) (Snapshot, error) { return e.once(ctx, modeSurvey) }
-
-func (e *Engine) once(ctx context.Context, m mode) (Snapshot, error) {
-	if err := e.loop(ctx, m, nil); err != nil {
-		return Snapshot{}, err
-	}
-	switch {
-	case e.planner == nil:
-		return Snapshot{}, explained(e.setup.err)
-	case !e.planning():
-		return Snapshot{}, explained(e.listing.err)
-	}
-	return e.snapshot(), nil
+func (e *Engine) Survey(ctx context.Context) (core.Snapshot, error) {
+	return e.once(ctx, e.towards(core.Survey, 0))
 }
 
-// explained turns an error from AWS into a line with a remedy.
-func explained(err error) error {
-	if _, ok := errors.AsType[route53.ZoneError](err); ok {
-		return err
+// Identify returns an instance's slot and names once they are published and,
+// if it may wait, in sync.
+func (e *Engine) Identify(ctx context.Context, id string, wait time.Duration) (plan.Self, error) {
+	cfg := e.towards(core.Identify, wait)
+	cfg.Instance = id
+	c, err := e.drive(ctx, cfg, nil)
+	if err != nil {
+		return plan.Self{}, err
 	}
-	problem := awsapi.Problem(err)
-	return fmt.Errorf("%s. %s", problem.Detail, problem.Remedy)
+	return c.Self()
 }
 
-func (e *Engine) loop(ctx context.Context, m mode, notices <-chan events.Notice) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer e.calls.Wait()
-	defer cancel()
-	e.ctx, e.mode = ctx, m
-	timer := time.NewTimer(0)
-	defer timer.Stop()
-	for {
-		var first func()
-		select {
-		case <-ctx.Done():
-			return context.Cause(ctx)
-		case <-timer.C:
-		case first = <-e.results:
-		case notice := <-notices:
-			first = func() { e.hear(notice) }
-		case reply := <-e.snapshots:
-			first = func() { reply <- e.snapshot() }
-		}
-		e.advance()
-		if first != nil {
-			first()
-		}
-		for range len(notices) {
-			e.hear(<-notices)
-		}
-		e.turn()
-		if e.fatal != nil {
-			return e.fatal
-		}
-		if m != modeRun && e.idle() && !e.lingering() {
-			return nil
-		}
-		timer.Reset(time.Until(e.wake))
+func (e *Engine) towards(goal core.Goal, wait time.Duration) core.Config {
+	cfg := e.cfg
+	cfg.Goal = goal
+	if wait > 0 {
+		cfg.PatientUntil = time.Now().Add(wait)
+	}
+	return cfg
+}
+
+func (e *Engine) once(ctx context.Context, cfg core.Config) (core.Snapshot, error) {
+	c, err := e.drive(ctx, cfg, nil)
+	if err == nil {
+		err = c.Failure()
+	}
+	if err != nil {
+		return core.Snapshot{}, err
+	}
+	return c.Snapshot(time.Now()), nil
+}
+
+// Snapshot asks the running loop for its state.
+func (e *Engine) Snapshot(ctx context.Context) (core.Snapshot, error) {
+	// The buffer lets the loop answer a caller who has given up.
+	reply := make(chan core.Snapshot, 1)
+	select {
+	case e.snapshots <- reply:
+		return <-reply, nil
+	case <-ctx.Done():
+		return core.Snapshot{}, context.Cause(ctx)
 	}
 }
 
-// turn does all that is due. Each step may ask the later ones for work.
-func (e *Engine) turn() {
-	e.setUp()
-	if !e.opts.Purge {
-		e.keepTime()
-		e.publishGroups()
-	}
-	if e.planning() {
-		e.plan()
-	}
-	if e.mode == modeRun {
-		e.tendHooks()
-	}
-	e.callRoute53()
-	if !e.opts.Purge {
-		e.readGroups()
-		e.readInstances()
-	}
-	e.settleNotices()
-	e.takeStock()
+// Health is the loop's pulse.
+type Health struct {
+	// Turned is when the loop last turned, to within a second.
+	Turned   time.Time
+	Interval time.Duration
+	core.Tally
 }
 
-// planning reports whether enough is known to plan: with only some of the
-// groups behind a name, its records would be written wrong and then again.
-func (e *Engine) planning() bool { return e.planner != nil && (e.opts.Purge || e.listed.tick > 0) }
+// Alive reports whether the loop is turning. AWS has no part in that.
+func (h Health) Alive(now time.Time) bool { return now.Sub(h.Turned) < 30*time.Second }
+
+// Ready reports whether a pass has succeeded lately.
+func (h Health) Ready(now time.Time) bool {
+	return !h.LastPass.IsZero() && now.Sub(h.LastPass) < max(3*h.Interval, 30*time.Second)
+}
+
+// Health returns the loop's pulse. It never blocks.
+func (e *Engine) Health() Health { return *e.health.Load() }

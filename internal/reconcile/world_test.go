@@ -16,6 +16,7 @@ import (
 	"go.uber.org/zap/zaptest/observer"
 
 	"dnsd/internal/awssim"
+	"dnsd/internal/core"
 	"dnsd/internal/model"
 	"dnsd/internal/reconcile"
 	"dnsd/internal/route53"
@@ -137,7 +138,7 @@ func (w *world) startAs(caller string, opts options) *daemon {
 	return d
 }
 
-func (w *world) sync(opts options, wait time.Duration) reconcile.Snapshot {
+func (w *world) sync(opts options, wait time.Duration) core.Snapshot {
 	w.t.Helper()
 	snapshot, err := w.engine("sync", opts).Sync(w.t.Context(), wait)
 	if err != nil {

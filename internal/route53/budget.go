@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+
+	"dnsd/internal/pace"
 )
 
 // Route 53's bucket for changes, less a margin for requests that overtake one
@@ -32,29 +34,20 @@ func NewBudget(perSecond float64) *Budget {
 	}
 }
 
-// Available returns when a limiter will hold so many tokens.
-func Available(l *rate.Limiter, now time.Time, tokens float64) time.Time {
-	lacking := tokens - l.TokensAt(now)
-	if lacking <= 0 {
-		return now
-	}
-	return now.Add(time.Duration(lacking/float64(l.Limit())*float64(time.Second)) + time.Millisecond)
-}
-
 // Pace waits for a request's token and takes it. It is safe for concurrent use.
 func (b *Budget) Pace(ctx context.Context) error { return b.requests.Wait(ctx) }
 
 // RequestAt returns when a request can go.
-func (b *Budget) RequestAt(now time.Time) time.Time { return Available(b.requests, now, 1) }
+func (b *Budget) RequestAt(now time.Time) time.Time { return pace.Available(b.requests, now, 1) }
 
 // SpareAt returns when a request can go and leave a reserve for writes.
 func (b *Budget) SpareAt(now time.Time) time.Time {
-	return Available(b.requests, now, max(1, float64(b.requests.Burst())/3))
+	return pace.Available(b.requests, now, max(1, float64(b.requests.Burst())/3))
 }
 
 // ChangesAt returns when so many changes can go.
 func (b *Budget) ChangesAt(now time.Time, changes int) time.Time {
-	return Available(b.changes, now, float64(changes))
+	return pace.Available(b.changes, now, float64(changes))
 }
 
 // Changes returns how many changes can go now.

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"dnsd/internal/core"
 	"dnsd/internal/model"
 	"dnsd/internal/plan"
-	"dnsd/internal/reconcile"
 	"dnsd/internal/view"
 )
 
@@ -26,7 +26,7 @@ func wantLines(t *testing.T, out *strings.Builder, most int, parts ...string) {
 }
 
 func TestStatusOf4000NamesFitsAScreen(t *testing.T) {
-	var snapshot reconcile.Snapshot
+	var snapshot core.Snapshot
 	for g := range 200 {
 		group := fmt.Sprint("g", g)
 		snapshot.Groups = append(snapshot.Groups, plan.GroupReport{Name: group})
@@ -37,14 +37,14 @@ func TestStatusOf4000NamesFitsAScreen(t *testing.T) {
 	snapshot.Names[3999].State = plan.StateUnknown
 	var out strings.Builder
 	NewPrinter(&out).Status(view.StatusOf(snapshot))
-	wantLines(t, &out, 40, "unknown  g199-19.example.com", "its zone could not be read", "and 180 more groups, all ok",
+	wantLines(t, &out, 40, "unknown  g199-19.example.com", "it has not been read", "and 180 more groups, all ok",
 		"4000 names (3999 ok, 1 unknown) in 200 groups", "dnsd status GROUP")
 }
 
 func TestPlanCountsBookkeepingBeyondAFewLines(t *testing.T) {
-	snapshot := reconcile.Snapshot{Zones: []model.Zone{{ID: "Z1"}}}
+	snapshot := core.Snapshot{Zones: []model.Zone{{ID: "Z1"}}}
 	for range 180 {
-		snapshot.Pending = append(snapshot.Pending, reconcile.Change{Zone: "Z1", Slots: true})
+		snapshot.Pending = append(snapshot.Pending, core.Change{Zone: "Z1", Slots: true})
 	}
 	var out strings.Builder
 	NewPrinter(&out).Plan(view.PlanOf(snapshot))

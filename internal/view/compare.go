@@ -7,9 +7,9 @@ import (
 	"net/netip"
 	"slices"
 
+	"dnsd/internal/core"
 	"dnsd/internal/model"
 	"dnsd/internal/plan"
-	"dnsd/internal/reconcile"
 )
 
 // Row sets one value, or a count of values, beside its counterpart. Only the
@@ -31,7 +31,7 @@ type side struct {
 
 // ChangeRows compares the two sides of a change, and counts the values that
 // stay if there are more than a few.
-func ChangeRows(c reconcile.Change) []Row {
+func ChangeRows(c core.Change) []Row {
 	return compare(side{c.Old, c.OldParked}, side{c.New, c.NewParked}, few, unlimited, "%s -> %s")
 }
 

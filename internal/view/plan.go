@@ -3,8 +3,8 @@ package view
 import (
 	"slices"
 
+	"dnsd/internal/core"
 	"dnsd/internal/model"
-	"dnsd/internal/reconcile"
 )
 
 // Action is what a change does to a name.
@@ -20,7 +20,7 @@ const (
 )
 
 // ActionOf returns what a change does.
-func ActionOf(c reconcile.Change) Action {
+func ActionOf(c core.Change) Action {
 	switch {
 	case c.Slots:
 		return Number
@@ -44,11 +44,11 @@ type Plan struct {
 // Change is one write of a Plan.
 type Change struct {
 	Action Action `json:"action"`
-	reconcile.Change
+	core.Change
 }
 
 // PlanOf returns a snapshot's pending writes.
-func PlanOf(s reconcile.Snapshot) Plan {
+func PlanOf(s core.Snapshot) Plan {
 	p := Plan{Scope: ScopeOf(s), Changes: make([]Change, len(s.Pending)), Problems: s.Problems}
 	for i, c := range s.Pending {
 		p.Changes[i] = Change{ActionOf(c), c}

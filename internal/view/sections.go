@@ -250,7 +250,7 @@ func notes(n plan.NameReport, group string, limit int) []string {
 	case n.Reason != "":
 		notes = append(notes, "because: "+n.Reason)
 	case n.State == plan.StateUnknown:
-		notes = append(notes, "because: its zone could not be read")
+		notes = append(notes, "because: it has not been read, as its zone is out of reach or dnsd has just started")
 	case n.ActualParked:
 		notes = append(notes, "parked: no member can serve it")
 	}

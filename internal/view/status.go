@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"dnsd/internal/core"
 	"dnsd/internal/model"
 	"dnsd/internal/plan"
-	"dnsd/internal/reconcile"
 	"dnsd/internal/rules"
 )
 
@@ -23,7 +23,7 @@ type Scope struct {
 }
 
 // ScopeOf returns a snapshot's scope.
-func ScopeOf(s reconcile.Snapshot) Scope {
+func ScopeOf(s core.Snapshot) Scope {
 	return Scope{Account: s.Owner.Account, Region: s.Owner.Region, Owner: s.Owner.Name, Zones: s.Zones}
 }
 
@@ -39,7 +39,7 @@ type Status struct {
 }
 
 // StatusOf returns all that a snapshot knows.
-func StatusOf(s reconcile.Snapshot) Status {
+func StatusOf(s core.Snapshot) Status {
 	status := Status{Scope: ScopeOf(s), Problems: s.Problems, Report: s.Report, sizes: map[string]int{}}
 	for _, g := range s.Groups {
 		status.sizes[g.Name] = len(g.Members)
@@ -121,7 +121,7 @@ func (s Status) matching(matches func(string) bool) Status {
 		case p.Kind == model.ProblemAWS && p.Name == "" && p.Group == "", p.Group != "" && matches(p.Group):
 			return true
 		case p.Name != "":
-			return names[p.Name] || plan.Key{Name: p.Name}.IsTable() && groups[p.Group]
+			return names[p.Name] || plan.Key{Name: p.Name}.IsSlotRecord() && groups[p.Group]
 		case p.Group != "":
 			return groups[p.Group]
 		}

@@ -8,9 +8,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"dnsd/internal/core"
 	"dnsd/internal/model"
 	"dnsd/internal/plan"
-	"dnsd/internal/reconcile"
 )
 
 func addresses(ttl int64, values ...string) []model.RecordSet {
@@ -18,8 +18,8 @@ func addresses(ttl int64, values ...string) []model.RecordSet {
 }
 
 // fleetOf has groups g0, g1…, whose members each have one name, as published.
-func fleetOf(groups, members int) reconcile.Snapshot {
-	var s reconcile.Snapshot
+func fleetOf(groups, members int) core.Snapshot {
+	var s core.Snapshot
 	for g := range groups {
 		group := plan.GroupReport{Name: fmt.Sprint("g", g), Desired: members}
 		for m := range members {
@@ -39,7 +39,7 @@ func TestChangeRowsShowEveryDifferenceAndCountTheRest(t *testing.T) {
 	for i := range 400 {
 		pool = append(pool, fmt.Sprintf("a%03d", i))
 	}
-	got := ChangeRows(reconcile.Change{Old: addresses(300, pool[:398]...), New: addresses(60, pool[1:]...)})
+	got := ChangeRows(core.Change{Old: addresses(300, pool[:398]...), New: addresses(60, pool[1:]...)})
 	want := []Row{
 		{Type: model.A, TTL: "300s -> 60s", Old: "a000", New: "a398"}, {New: "a399"},
 	}

@@ -12,9 +12,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"dnsd/internal/core"
 	"dnsd/internal/model"
 	"dnsd/internal/plan"
-	"dnsd/internal/reconcile"
 	"dnsd/internal/view"
 )
 
@@ -32,15 +32,15 @@ const (
 
 // page is the status page.
 type page struct {
-	snapshot func(context.Context) (reconcile.Snapshot, error)
+	snapshot func(context.Context) (core.Snapshot, error)
 	layout   func() *template.Template
 	// turn admits one request at a time, so that page loads get one core at most.
 	turn chan struct{}
 	// latest is nil once it is too old, so that an idle daemon does not hold it.
-	latest atomic.Pointer[reconcile.Snapshot]
+	latest atomic.Pointer[core.Snapshot]
 }
 
-func newPage(snapshot func(context.Context) (reconcile.Snapshot, error)) *page {
+func newPage(snapshot func(context.Context) (core.Snapshot, error)) *page {
 	return &page{snapshot: snapshot, layout: sync.OnceValue(parseLayout), turn: make(chan struct{}, 1)}
 }
 
@@ -62,7 +62,7 @@ type content struct {
 	Taken, LastPass time.Time
 	Shown           []model.Problem
 	MoreProblems    int
-	Recent          []reconcile.Written
+	Recent          []core.Written
 }
 
 func (p *page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -106,7 +106,7 @@ func (p *page) render(ctx context.Context, query string) ([]byte, error) {
 	return body.Bytes(), err
 }
 
-func contentOf(snapshot *reconcile.Snapshot, query string) content {
+func contentOf(snapshot *core.Snapshot, query string) content {
 	c := content{Status: view.StatusOf(*snapshot), Query: query, Found: true, Taken: snapshot.Taken, LastPass: snapshot.LastPass}
 	if query != "" {
 		c.Status, c.Found = c.Select(query)

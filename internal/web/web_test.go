@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"dnsd/internal/awssim"
+	"dnsd/internal/core"
 	"dnsd/internal/reconcile"
 	"dnsd/internal/route53"
 )
@@ -196,10 +197,10 @@ func TestPageLoadsTakeLittleOfTheLoopsTime(t *testing.T) {
 	for cost, most := range map[time.Duration]int64{time.Millisecond: 11, 200 * time.Millisecond: 3} {
 		synctest.Test(t, func(t *testing.T) {
 			var snapshots atomic.Int64
-			page := newPage(func(context.Context) (reconcile.Snapshot, error) {
+			page := newPage(func(context.Context) (core.Snapshot, error) {
 				snapshots.Add(1)
 				time.Sleep(cost)
-				return reconcile.Snapshot{}, nil
+				return core.Snapshot{}, nil
 			})
 			var loads sync.WaitGroup
 			for i := range 500 {

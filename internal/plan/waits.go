@@ -1,0 +1,152 @@
+package plan
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"dnsd/internal/model"
+	"dnsd/internal/pace"
+)
+
+// claimsOf returns the claims of one member, by key. The member need not be known.
+func (p *Planner) claimsOf(g *group, instance string) (map[Key][]claim, []unnamed) {
+	m := g.member(instance)
+	if m == nil {
+		m = &model.Member{ID: instance}
+	}
+	claims := map[Key][]claim{}
+	c := claimant{group: g, planner: p, emit: func(key Key, c claim) { claims[key] = append(claims[key], c) }}
+	for _, r := range g.rules {
+		c.memberClaims(r, m)
+	}
+	return claims, c.unnamed
+}
+
+// Concerned returns the keys that a change in a group may concern, in no order:
+// its shared names, its slot record and the names of the given instances.
+func (p *Planner) Concerned(group string, instances []string) []Key {
+	g := p.groups[group]
+	if g == nil {
+		return nil
+	}
+	keys := slices.Clone(g.sharedKeys)
+	if len(g.slotRecords) > 0 {
+		keys = append(keys, g.numbering.record)
+	}
+	for _, instance := range instances {
+		claims, _ := p.claimsOf(g, instance)
+		keys = slices.AppendSeq(keys, maps.Keys(claims))
+	}
+	return keys
+}
+
+// OwnName is a name that a member has to itself, or the slot record that is to give it some.
+type OwnName struct {
+	Key
+	// Published is set when the name is as wanted, and Denied when the member cannot have it.
+	Published, Denied bool
+}
+
+// OwnNames returns the own names that a member can have now. It is not certain
+// while more may be on their way.
+func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain bool) {
+	g := p.groups[group]
+	if g == nil || g.member(instance) == nil {
+		return nil, false
+	}
+	m := g.member(instance)
+	hasOwn := slices.ContainsFunc(g.rules, func(r *rule) bool { return slices.ContainsFunc(r.templates, (*template).Own) })
+	if !hasOwn || g.config.Paused || g.Deleting || m.Left() {
+		return nil, true
+	}
+	if m.Instance == nil {
+		return nil, false
+	}
+	claims, unnamed := p.claimsOf(g, instance)
+	// An instance that has not started yet may still be given its address, and
+	// one from the warm pool looks stopped until EC2 has been heard again.
+	starting := m.Instance.Power != model.PowerRunning
+	certain = !starting || len(unnamed) == 0
+	if slot, tentative := g.numbering.of(m); len(g.slotRecords) > 0 && (slot < 0 || tentative) {
+		names = append(names, OwnName{Key: g.numbering.record, Denied: !g.numbering.unsettled && !g.numbering.unknown})
+	}
+	for key, ofName := range claims {
+		i := slices.IndexFunc(ofName, func(c claim) bool { return c.own && c.member != nil && !c.tentative })
+		switch {
+		case i < 0:
+		case ofName[i].rank == rankOut:
+			certain = certain && !starting
+		default:
+			d := p.decide(key)
+			names = append(names, OwnName{Key: key, Published: d.decided && d.Marker != nil && d.edit == nil, Denied: d.conflict != ""})
+		}
+	}
+	return names, certain
+}
+
+// SharedName is a name under which a group's members may have been served.
+type SharedName struct {
+	Key
+	// TTL is the longest that is published or that a rule asks for.
+	TTL time.Duration
+	// CachedUntil is how long answers from before a cut in the TTL can live.
+	CachedUntil time.Time
+	// Serves holds the members that are in the published records.
+	Serves map[string]bool
+	// Unclear is set while the records may hold any member: they have not been
+	// read, or hold a value that matches none of the known addresses.
+	Unclear bool
+	// Conflict is set when the name is someone else's, as far as is known.
+	Conflict bool
+}
+
+// SharedNames returns a group's shared names, and those that were its lately. It
+// is not certain while a zone that is still being read may hold more. A paused
+// group has none, as nobody will ever leave them.
+func (p *Planner) SharedNames(group string) (names []SharedName, certain bool) {
+	g := p.groups[group]
+	if g == nil || g.config.Paused {
+		return nil, g != nil
+	}
+	remembered := p.store.Remembered(g.known)
+	keys := slices.Concat(g.sharedKeys, remembered)
+	for key := range p.store.Marked(g.known) {
+		if !p.store.Name(key).Marker.Own && !key.IsSlotRecord() {
+			keys = append(keys, key)
+		}
+	}
+	slices.SortFunc(keys, Key.Compare)
+	for _, key := range slices.Compact(keys) {
+		name := p.sharedName(g, key)
+		// Resolvers remember a name that was the group's, whoever has it now.
+		name.Conflict = name.Conflict && !slices.Contains(remembered, key)
+		names = append(names, name)
+	}
+	// Only markers show the names that a mistake hides.
+	return names, !g.mistyped() || p.zonesWhole()
+}
+
+func (p *Planner) sharedName(g *group, key Key) SharedName {
+	d := p.decide(key)
+	name := SharedName{Key: key, CachedUntil: p.store.Past(key).CachedUntil, Serves: map[string]bool{}}
+	name.Unclear = !d.decided || len(d.doubts) > 0 || len(d.dismissed) > 0 && d.edit != nil
+	name.Conflict = d.conflict != "" && d.Marker == nil
+	if d.Marker != nil && !d.Marker.Own {
+		name.TTL = d.TTL()
+		name.CachedUntil = pace.Latest(name.CachedUntil, time.Unix(d.Marker.CachedUntil, 0))
+	}
+	for _, c := range d.claims {
+		if c.group == g {
+			name.TTL = max(name.TTL, time.Duration(c.rule.TTL)*time.Second)
+		}
+	}
+	for _, set := range d.owned {
+		for _, value := range set.Values {
+			if _, use := d.source(set.Type, value); use.member != nil {
+				name.Serves[use.member.ID] = true
+			}
+		}
+	}
+	return name
+}

@@ -1,0 +1,106 @@
+package reconcile
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"dnsd/internal/core"
+	"dnsd/internal/events"
+	"dnsd/internal/metrics"
+	"dnsd/internal/pace"
+)
+
+const (
+	// heartbeat is the longest that the loop sleeps.
+	heartbeat = time.Second
+	// A message is deleted when the core is idle, or after this long: retrying is
+	// the core's job, and the queue would dead-letter it.
+	longestNotice = 5 * time.Second
+)
+
+// drive runs a core on this goroutine, and its calls beside it, until the context
+// ends or, for any goal but Follow, the core is idle.
+func (e *Engine) drive(ctx context.Context, cfg core.Config, notices <-chan events.Notice) (*core.Core, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	defer cancel()
+	c := core.New(cfg, rand.Uint64(), time.Now())
+	report := reporter{Engine: e, core: c, daemon: cfg.Goal == core.Follow}
+	heard := inbox{core: c, metrics: e.metrics}
+	made := make(chan *core.Call)
+	timer := time.NewTimer(heartbeat)
+	defer timer.Stop()
+	for {
+		out := c.Step(time.Now())
+		for _, call := range out.Calls {
+			calls.Go(func() {
+				call.Make(ctx)
+				select {
+				case made <- call:
+				case <-ctx.Done():
+				}
+			})
+		}
+		report.step(out)
+		if out.Fatal != nil || out.Idle && !report.daemon {
+			return c, out.Fatal
+		}
+		wake := pace.Sooner(out.Wake, heard.settle(out.Idle))
+		timer.Reset(time.Until(pace.Sooner(wake, time.Now().Add(heartbeat))))
+		select {
+		case <-ctx.Done():
+		case <-timer.C:
+		case call := <-made:
+			c.Finish(time.Now(), call)
+		case notice := <-notices:
+			heard.add(notice)
+		case reply := <-e.snapshots:
+			reply <- report.snapshot()
+		}
+		if ctx.Err() != nil {
+			return c, context.Cause(ctx)
+		}
+		for range len(notices) {
+			heard.add(<-notices)
+		}
+	}
+}
+
+// inbox holds the messages whose work is under way, oldest first.
+type inbox struct {
+	core    *core.Core
+	metrics *metrics.Set
+	notices []heardNotice
+}
+
+type heardNotice struct {
+	done  func()
+	until time.Time
+}
+
+func (i *inbox) add(notice events.Notice) {
+	now := time.Now()
+	if !i.core.Hint(now, notice.Hint, notice.Sent) {
+		i.metrics.Message(metrics.Ignored)
+		notice.Done()
+		return
+	}
+	i.metrics.Message(metrics.Hinted)
+	i.notices = append(i.notices, heardNotice{notice.Done, now.Add(longestNotice)})
+}
+
+// settle has the messages deleted that are done with, and returns when the next will be, or zero.
+func (i *inbox) settle(idle bool) time.Time {
+	for len(i.notices) > 0 {
+		if !idle && time.Now().Before(i.notices[0].until) {
+			return i.notices[0].until
+		}
+		i.notices[0].done()
+		i.notices = i.notices[1:]
+	}
+	i.notices = nil
+	return time.Time{}
+}
