@@ -46,7 +46,7 @@ func main() {
 		{"baseline", baseline},
 		{"audit", duringAudit}, {"backlog", behindBacklog}, {"large-group", intoLargeGroup},
 		{"groups", manyGroups}, {"zones", manyZones}, {"pool", largePool}, {"slots", slots}, {"steady", steadyEvents}, {"hooks", manyHooks},
-		{"old-limit", oldLimit}, {"neighbour", neighbour}, {"commands", commands}, {"scale", scale},
+		{"old-limit", oldLimit}, {"neighbour", neighbour}, {"commands", commands}, {"start", atTheStart}, {"scale", scale},
 	} {
 		if selected.MatchString(b.name) {
 			b.run()

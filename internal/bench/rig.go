@@ -94,15 +94,22 @@ func (r *rig) command(args ...string) *exec.Cmd {
 	return cmd
 }
 
-// start starts the daemon, and returns how long it took to be ready.
-func (r *rig) start() time.Duration {
+// spawn starts the daemon, and returns when it did.
+func (r *rig) spawn() time.Time {
 	free := must(net.Listen("tcp", "127.0.0.1:0"))
 	r.listen = free.Addr().String()
 	check(free.Close())
+	r.DetachRule(r.queue)
 	r.AttachRule(r.queue)
 	r.daemon = r.command("run", "--listen", r.listen)
 	began := time.Now()
 	check(r.daemon.Start())
+	return began
+}
+
+// start starts the daemon, and returns how long it took to be ready.
+func (r *rig) start() time.Duration {
+	began := r.spawn()
 	until(func() bool { return r.get("/readyz") })
 	return time.Since(began)
 }
@@ -122,6 +129,14 @@ func (r *rig) get(path string) bool {
 	must(io.Copy(io.Discard, response.Body))
 	check(response.Body.Close())
 	return response.StatusCode == http.StatusOK
+}
+
+// managed returns the daemon's count of its names.
+func (r *rig) managed() int {
+	response := must(http.Get("http://" + r.listen + "/metrics"))
+	text := must(io.ReadAll(response.Body))
+	check(response.Body.Close())
+	return must(strconv.Atoi(string(regexp.MustCompile(`(?m)^dnsd_names (\d+)$`).FindSubmatch(text)[1])))
 }
 
 func until(holds func() bool) {

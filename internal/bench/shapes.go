@@ -8,14 +8,33 @@ import (
 	"dnsd/internal/awssim"
 )
 
-func duringAudit() {
+// crowded returns a rig with an empty group, in a zone that others have nearly filled.
+func crowded() *rig {
 	r := newRig(awssim.Config{}, 1)
-	defer r.close()
 	for i := range 9900 {
 		r.Put(r.zones[0], awssim.RecordSet{Name: fmt.Sprintf("other%d.%s", i, domain(0)), Type: "A", TTL: 60, Values: []string{"10.255.0.1"}})
 	}
 	r.group("web", "{id}", 0, 0)
+	return r
+}
+
+func atTheStart() {
+	timed := func(work string, r *rig, group string) {
+		defer r.close()
+		r.AttachRule(r.queue)
+		members := r.LaunchMany(group, 1, awssim.LaunchOptions{})
+		report("from the start to a launch's write, "+work, "%s", r.await(r.added, members, r.spawn()))
+	}
+	timed("10000 records", crowded(), "web")
+	timed("40000 instances", published(40000), "g377")
+}
+
+func duringAudit() {
+	r := crowded()
+	defer r.close()
 	r.settle()
+	time.Sleep(refill)
+	r.ResetCounts()
 	until(func() bool { return r.Calls("route53:ListResourceRecordSets") > 0 })
 	report("one launch during the audit of 10000 records", "%s", r.singles("web", 15))
 }

@@ -70,7 +70,10 @@ func lint(groups int) {
 func scale() {
 	for _, names := range []int{4000, 40000} {
 		r := published(names)
+		started := time.Now()
 		ready := r.start()
+		until(func() bool { return r.managed() == names })
+		whole := time.Since(started)
 		time.Sleep(refill / 3)
 		r.ResetCounts()
 		began := time.Now()
@@ -80,7 +83,7 @@ func scale() {
 		r.close()
 		cpu := r.daemon.ProcessState.UserTime() + r.daemon.ProcessState.SystemTime()
 		work := fmt.Sprint(names, " instances")
-		report(work+": start until ready", "%s", rounded(ready))
+		report(work+": start until ready", "%s, and %s until all is read", rounded(ready), rounded(whole))
 		report(work+": one launch", "%s", singles)
 		report(work+": calls in a minute", "%s", calls)
 		report(work+": peak memory, and CPU in all", "%s, %s", memory, rounded(cpu))

@@ -147,7 +147,12 @@ func (c *check) inGroup(g *Group, dep Dep, barrier time.Time) {
 	case dep.Kind == OnMember:
 		c.member(g, m, barrier)
 	default:
-		c.member(g, m, barrier)
+		listedSince := barrier
+		if m.Instance != nil && m.Instance.Group() != g.View.Name {
+			// It may have been detached, which only a later read of the group rules out.
+			listedSince = pace.Latest(barrier, m.instance.changed)
+		}
+		c.member(g, m, listedSince)
 		c.description(m, barrier)
 		c.mark(m, barrier)
 	}

@@ -21,10 +21,11 @@ const (
 type instance struct {
 	value  *model.Instance
 	groups []*Group // more than one only just after a move
-	// read is when the last description began, and shown the last that said something of it.
-	read, shown time.Time
-	absence     absence
-	hinted      time.Time
+	// read is when the last description began, shown the last that said something
+	// of it, and changed the last that said something new.
+	read, shown, changed time.Time
+	absence              absence
+	hinted               time.Time
 }
 
 func (in *instance) final() bool { return in.value != nil && in.value.Power.Final() }
@@ -134,7 +135,7 @@ func (s *Store) PutInstance(id string, found *model.Instance, began, now time.Ti
 		})
 		found.Former = found.Former[:min(len(found.Former), formerAddresses)]
 	}
-	in.value = found
+	in.value, in.changed = found, began
 	s.unsettle(in)
 	return changed
 }

@@ -115,7 +115,7 @@ func (w *world) judgeDrain(a awssim.Action, g group) {
 // trace of those writes is left to read.
 func (w *world) knownCachedUntil(caller string, f fact) time.Time {
 	own, deleted := w.deletedUntil[writerOf{caller, f.dnsName}]
-	if _, exists := w.lookUp(markerOf(f.dnsName)); deleted && !exists && w.removers[f].is != caller {
+	if _, exists := w.lookUp(markerOf(f.dnsName)); deleted && !exists && w.removers[f].is != caller && own.Before(w.cachedUntil[f]) {
 		return own
 	}
 	return w.cachedUntil[f]

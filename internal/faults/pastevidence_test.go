@@ -84,6 +84,65 @@ var pastEvidenceFaults = []pastFault{
 		w.sim.LeaveWarmPool(member.ID)
 		w.pass(90 * time.Second)
 	}},
+	{"a PTR stays while its target's zone cannot be read", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name=web-{n}.corp.test", "ptr=true")
+		first := w.start()
+		w.pass(2 * time.Second)
+		first.stop()
+		w.cast("denied zone", 10*time.Second, func(call awssim.Call) awssim.Fault {
+			if call.Action == listRecords && call.ZoneID == w.zones[privateZone] {
+				return denied
+			}
+			return awssim.Fault{}
+		})
+		w.start()
+		w.pass(10 * time.Second)
+	}},
+	{"a drain waits for an SRV value whose slot is about to pass on", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web-{n}.corp.test", "srv=_peer._tcp.corp.test:2380")[0]
+		w.addHook(awssim.Terminating)
+		w.start()
+		w.pass(2 * time.Second)
+		w.afflict(nil, writeAction, 3*time.Minute, broken)
+		w.sim.ReturnToWarmPool(member.ID)
+		w.sim.Launch("web", awssim.LaunchOptions{})
+		w.pass(3 * time.Minute)
+	}},
+	{"a detached instance's new address is not published on its old state", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test", "address=public")[0]
+		w.start()
+		w.pass(2 * time.Second)
+		w.afflict(nil, describeGroups, 20*time.Second, broken)
+		w.sim.Detach(member.ID)
+		w.sim.Stop(member.ID)
+		w.sim.Start(member.ID)
+		w.pass(20 * time.Second)
+	}},
+	{"a slot record is given up only while its successor is there", awssim.Config{}, func(w *world) {
+		w.addWeb(2, "name=web-{n}.corp.test")
+		w.options.Queue = ""
+		w.options.Interval = time.Second
+		behind := w.start()
+		w.start()
+		w.pass(5 * time.Second)
+		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		d := dice{w.order}
+		w.cast("lag", 30*time.Second, sometimes(d.fork(), 0.5, func(call awssim.Call) bool { return call.Action == describeGroups }, awssim.Fault{Lag: time.Minute}))
+		behind.set(trap{writes: true, pause: 300 * time.Millisecond})
+		w.pass(30 * time.Second)
+	}},
+	{"a denial that has ended parks no name", awssim.Config{}, func(w *world) {
+		members := w.addWeb(6, "name=web.corp.test {id}.corp.test")
+		w.start()
+		w.pass(2 * time.Second)
+		w.afflict(nil, writeAction, 20*time.Second, denied)
+		w.sim.Protect(w.zones[privateZone], members[0].ID+".corp.test", "A")
+		w.locked(func() { w.noteRefusal(dnsName{privateZone, members[0].ID + ".corp.test"}, true) })
+		for _, m := range members {
+			w.sim.Terminate(m.ID)
+		}
+		w.pass(time.Minute)
+	}},
 }
 
 // startHintedByHand starts the one replica that reads the queue, and has all events lost.

@@ -123,12 +123,19 @@ func (d *decision) remove(value, cause string) (kept bool) {
 
 // source finds the member that a published value stands for, among the groups
 // behind the name. A member that is still there wins over one that left.
-func (d *decision) source(t model.RecordType, value string) (found *group, best addressUse) {
+func (d *decision) source(t model.RecordType, value string) (*group, addressUse) {
+	for i := 0; i < len(d.claims) && !t.IsAddress(); i++ {
+		if c := &d.claims[i]; c.value == value {
+			return c.group, addressUse{member: c.member}
+		}
+	}
+	return d.leadsTo(t, value)
+}
+
+// leadsTo finds the member that a value leads to as the zones are now.
+func (d *decision) leadsTo(t model.RecordType, value string) (found *group, best addressUse) {
 	addresses := []string{value}
 	if !t.IsAddress() {
-		if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.value == value }); i >= 0 {
-			return d.claims[i].group, addressUse{member: d.claims[i].member}
-		}
 		// A slot's name may have passed to a member that the PTR is not about.
 		addresses = slices.DeleteFunc(d.p.addressesOf(targetOf(value)), func(address string) bool {
 			parsed, err := netip.ParseAddr(address)

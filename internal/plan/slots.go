@@ -255,7 +255,10 @@ func (a *assignment) stillHolds(g *group, m *model.Member, holder string) bool {
 	case numbered:
 		// The templates changed: the number stays here until its new record has it.
 		next := a.p.store.Name(record).Marker
-		return next == nil || !slices.Contains(next.Holders, holder)
+		if next == nil || !slices.Contains(next.Holders, holder) {
+			return true
+		}
+		a.steps = append(a.steps, Step{Alone: true, Deps: []facts.Dep{{Kind: facts.OnUnswapped, Key: record}}})
 	}
 	return a.doubt(holder)
 }

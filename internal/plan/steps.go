@@ -126,8 +126,8 @@ func (d *decision) slotDeps() (deps []facts.Dep) {
 	return deps
 }
 
-// targetDeps returns the name that an SRV or PTR value points at, in the zones
-// that the rules put such names in or, without any, in all.
+// targetDeps returns the name that an SRV or PTR value points at: in the zones
+// where it is claimed or marked or, without any, in all that could hold it.
 func (d *decision) targetDeps(t model.RecordType, value string) (deps []facts.Dep) {
 	if t.IsAddress() {
 		return nil
@@ -138,9 +138,7 @@ func (d *decision) targetDeps(t model.RecordType, value string) (deps []facts.De
 		keys = used
 	}
 	for _, key := range keys {
-		if len(used) > 0 || !d.p.store.Zone(key.Zone).Unreadable {
-			deps = append(deps, facts.Dep{Kind: facts.OnName, Key: key})
-		}
+		deps = append(deps, facts.Dep{Kind: facts.OnName, Key: key})
 	}
 	return deps
 }

@@ -143,8 +143,13 @@ func (p *Planner) sharedName(g *group, key Key) SharedName {
 	}
 	for _, set := range d.owned {
 		for _, value := range set.Values {
-			if _, use := d.source(set.Type, value); use.member != nil {
-				name.Serves[use.member.ID] = true
+			// An SRV value whose slot is passing on stands for both holders.
+			_, meant := d.source(set.Type, value)
+			_, reached := d.leadsTo(set.Type, value)
+			for _, m := range []*model.Member{meant.member, reached.member} {
+				if m != nil {
+					name.Serves[m.ID] = true
+				}
 			}
 		}
 	}

@@ -85,13 +85,19 @@ func (z *Zone) narrow(batch Batch, refusal route53.Refusal, now time.Time) {
 		return
 	}
 	r.streak++
-	if !r.stalled() {
+	r.invalid++
+	if denied {
+		r.invalid = 0
+	}
+	if r.stalled() {
+		r.narrowAt = now.Add(refusalBackoff.After(r.streak - r.patience() + 2))
+	}
+	if r.invalid < refusalsInARow {
 		return
 	}
-	r.narrowAt = now.Add(refusalBackoff.After(r.streak - r.patience() + 2))
 	// So many deletions are refused that finding each would leave addresses dangling.
 	for name := range r.refused {
-		if p := z.edits[name]; p != nil && p.DeletesAddresses() && p.Parkable && !denied {
+		if p := z.edits[name]; p != nil && p.DeletesAddresses() && p.Parkable {
 			z.parkInstead(name, refusal.Reason, now)
 		}
 	}

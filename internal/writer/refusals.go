@@ -40,8 +40,9 @@ type refusals struct {
 type progress struct {
 	// writable is unset while IAM may be denying the whole zone.
 	writable bool
-	// streak counts refusals, and lost the writes that neither landed nor were refused.
-	streak, lost int
+	// streak counts refusals, invalid those since the last that was IAM's, and lost
+	// the writes that neither landed nor were refused.
+	streak, invalid, lost int
 	// The earliest times for any write, for one of refused names, and for a name that is refused alone.
 	writeAt, narrowAt, aloneAt time.Time
 }
