@@ -250,6 +250,14 @@ func (s *Store) PutWrite(key stored.Key, changes []model.Change, withdrawn []str
 	s.changes.Names[key] = struct{}{}
 }
 
+// PutUnanswered takes in that a name has been read again after a write that got
+// no answer. That may have landed and been undone, which the read cannot show.
+func (s *Store) PutUnanswered(key stored.Key, now time.Time) {
+	if n := s.Zone(key.Zone).entry(key.Name); len(n.MarkerSets) == 0 {
+		n.Barrier = now
+	}
+}
+
 // PutUndeletable takes in whether Route 53 keeps refusing to delete a name's address records.
 func (s *Store) PutUndeletable(key stored.Key, undeletable bool) {
 	if s.Name(key).Undeletable != undeletable {

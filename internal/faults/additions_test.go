@@ -33,10 +33,9 @@ func (w *world) objection(b batch, f fact, v window) string {
 	if best == serving {
 		return ""
 	}
-	// Allowance: while EC2 does not answer, a writer has no address for a new name.
-	// Parking that keeps resolvers from remembering it as missing.
-	_, existed := b.deleted[f.record]
-	if best != lastResort && !existed && w.ec2Failed[b.Caller].After(v.groups.Add(-callDeadline)) {
+	// Allowance: while EC2 does not answer, a writer cannot confirm a member's address.
+	// A name that is new, or whose old addresses have to go, is parked meanwhile.
+	if best != lastResort && w.ec2Failed[b.Caller].After(v.groups.Add(-callDeadline)) {
 		return ""
 	}
 	if member := w.servedThroughout(b.Caller, f.record, v); member != "" {

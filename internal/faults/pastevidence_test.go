@@ -143,6 +143,69 @@ var pastEvidenceFaults = []pastFault{
 		}
 		w.pass(time.Minute)
 	}},
+	{"a write without an answer may have landed and been undone", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name={id}.corp.test")
+		behind := w.startHintedByHand()
+		w.options.Interval = time.Second
+		w.start()
+		w.pass(1100 * time.Millisecond)
+		w.afflict(behind, writeAction, 500*time.Millisecond, awssim.Fault{LoseReply: true, DelayAfter: 3 * time.Second})
+		member := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.hintAtWeb()
+		w.pass(1500 * time.Millisecond)
+		w.afflict(behind, "ec2:", 10*time.Second, broken)
+		w.sim.Stop(member.ID)
+		w.pass(10 * time.Second)
+	}},
+	{"one name that is denied again and again releases no other's launch", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name={id}.corp.test")
+		w.addHook(awssim.Launching)
+		w.start()
+		w.sim.DenyName(w.zones[privateZone], "all.corp.test", true)
+		w.locked(func() { w.noteRefusal(dnsName{privateZone, "all.corp.test"}, true) })
+		for range 4 {
+			w.pass(11 * time.Second)
+			w.sim.SetTag("web", "dnsd:all:name", "all.corp.test")
+			w.pass(11 * time.Second)
+			w.sim.DeleteTag("web", "dnsd:all:name")
+		}
+		w.pass(11 * time.Second)
+		w.sim.SetTag("web", "dnsd:all:name", "all.corp.test")
+		member := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.pass(time.Second)
+		w.expectValues(member.ID+".corp.test", member.PrivateIP)
+		w.pass(time.Minute)
+	}},
+	{"a launch waits for its slot while an unknown member may have a published number", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web-{n}.corp.test")[0]
+		w.addHook(awssim.Launching)
+		w.putByHand(privateRecord("web-0.corp.test", "A"), 60, member.PrivateIP)
+		w.hide(member)
+		launched := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.start()
+		w.pass(20 * time.Second)
+		w.expectState(launched, "Pending:Wait")
+	}},
+	{"an SRV value goes although a zone that its rule does not use cannot be read", awssim.Config{}, func(w *world) {
+		w.addZone(twinZone)
+		member := w.addWeb(1, "name={id}.corp.test", "zone=private", "srv=_peer._tcp.corp.test:2380")[0]
+		first := w.start()
+		w.pass(2 * time.Second)
+		first.stop()
+		w.sim.Terminate(member.ID)
+		w.pass(2 * time.Second)
+		w.sim.Remove(w.zones[privateZone], member.ID+".corp.test", "A")
+		w.sim.Remove(w.zones[privateZone], "_dnsd."+member.ID+".corp.test", "TXT")
+		w.cast("zone outage", time.Minute, func(call awssim.Call) awssim.Fault {
+			return awssim.Fault{Hang: call.Action == listRecords && call.ZoneID == w.zones[twinZone]}
+		})
+		w.start()
+		w.pass(5 * time.Second)
+		if values := w.sim.Values(w.zones[privateZone], "_peer._tcp.corp.test", "SRV"); len(values) > 0 {
+			w.t.Errorf("the service still has %v", values)
+		}
+		w.pass(time.Minute)
+	}},
 }
 
 // startHintedByHand starts the one replica that reads the queue, and has all events lost.

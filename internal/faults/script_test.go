@@ -48,6 +48,21 @@ func (w *world) afflict(r *replica, action string, d time.Duration, fault awssim
 	})
 }
 
+// expectValues checks a name's A record in the private zone.
+func (w *world) expectValues(name string, want ...string) {
+	w.t.Helper()
+	if got := w.sim.Values(w.zones[privateZone], name, "A"); !sameValues(got, want) {
+		w.t.Errorf("%s has %v; want %v", name, got, want)
+	}
+}
+
+func (w *world) expectState(member awssim.Instance, want string) {
+	w.t.Helper()
+	if got, _ := w.sim.Instance(member.ID); got.LifecycleState != want {
+		w.t.Errorf("%s is %s; want %s", member.ID, got.LifecycleState, want)
+	}
+}
+
 // pastFault is a short history that shows a fault which the seeds once found in dnsd.
 type pastFault struct {
 	name    string

@@ -61,11 +61,7 @@ func newWorld(t *testing.T, cfg awssim.Config, zones []string) *world {
 		replicas: map[string]*replica{}, weather: newWeather(), truth: newTruth(), ledger: newLedger(),
 	}
 	for _, zone := range zones {
-		w.zones[zone] = w.sim.AddZone(domainOf(zone), !isPublic(zone))
-		w.options.Zones = append(w.options.Zones, route53.ZoneRef{ID: w.zones[zone]})
-		for _, set := range w.sim.Records(w.zones[zone]) {
-			w.foreign[recordOf(zone, set)] = set
-		}
+		w.addZone(zone)
 	}
 	w.queue = w.sim.AddQueue("dnsd")
 	w.options.Queue = w.queue
@@ -75,6 +71,15 @@ func newWorld(t *testing.T, cfg awssim.Config, zones []string) *world {
 	w.sim.OnActionEnd(func(a awssim.Action) { w.locked(func() { w.judgeAction(a) }) })
 	w.sim.Intercept(w.intercept)
 	return w
+}
+
+// addZone makes a zone, and gives it to the replicas that start from now on.
+func (w *world) addZone(zone string) {
+	w.zones[zone] = w.sim.AddZone(domainOf(zone), !isPublic(zone))
+	w.options.Zones = append(w.options.Zones, route53.ZoneRef{ID: w.zones[zone]})
+	for _, set := range w.sim.Records(w.zones[zone]) {
+		w.foreign[recordOf(zone, set)] = set
+	}
 }
 
 func (w *world) close() {

@@ -117,7 +117,14 @@ func (w *world) judgeWrite(write awssim.Write) {
 // noteWritten notes who wrote a name last. A slot record stands for its groups' pools.
 func (w *world) noteWritten(b batch, n dnsName) {
 	if !isTable(n) {
-		w.stakeIn(n).noteWrite(b.Caller, w.changed)
+		s := w.stakeIn(n)
+		s.noteWrite(b.Caller, w.changed)
+		for _, name := range w.groupNames {
+			// A group that a marker lists can hold the name, although it never had a claim.
+			if len(s.groups) > 0 && w.lists(readMarker(b.created[markerOf(n)]), n.zone, name) {
+				s.groups = include(s.groups, name)
+			}
+		}
 		return
 	}
 	before, after := readMarker(b.deleted[markerOf(n)]), readMarker(b.created[markerOf(n)])

@@ -80,3 +80,10 @@ func reverseName(address netip.Addr) string {
 	slices.Reverse(labels)
 	return strings.Join(labels, ".") + domain
 }
+
+// mayPointInto reports whether the group's SRV and PTR records can have their targets in a zone.
+func (g *group) mayPointInto(zone string) bool {
+	return g.mistyped() || !g.ours || slices.ContainsFunc(g.rules, func(r *rule) bool {
+		return r.target != nil && (r.PTR || len(r.services) > 0) && (r.target.zone.ID == zone || r.target.deeper != nil)
+	})
+}

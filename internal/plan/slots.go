@@ -118,7 +118,7 @@ type assignment struct {
 	occupied map[int]bool
 	listed   []string // hashes of the groups that have holders
 	steps    []Step
-	missing  bool // the last read lacked some holder
+	missing  bool // the last read lacked some holder, or the addresses of one who may be
 	working  int  // the holders that count towards the desired capacity
 }
 
@@ -309,6 +309,7 @@ func (a *assignment) seat(count int) {
 	}
 	// A member whose addresses are unknown may be the one behind a published number.
 	if a.Marker == nil && a.anyGroup(func(g *group) bool { return g.Partial }) && a.anyPublished() {
+		a.missing = true
 		return
 	}
 	slot := 0

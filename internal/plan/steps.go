@@ -127,15 +127,15 @@ func (d *decision) slotDeps() (deps []facts.Dep) {
 }
 
 // targetDeps returns the name that an SRV or PTR value points at: in the zones
-// where it is claimed or marked or, without any, in all that could hold it.
+// where it is claimed or marked or, without any, in all where a group may have put it.
 func (d *decision) targetDeps(t model.RecordType, value string) (deps []facts.Dep) {
 	if t.IsAddress() {
 		return nil
 	}
-	keys := d.p.keysOf(targetOf(value))
-	used := slices.DeleteFunc(slices.Clone(keys), func(key Key) bool { return len(d.p.claims[key]) == 0 && d.p.store.Name(key).Marker == nil })
-	if len(used) > 0 {
-		keys = used
+	holding := d.p.keysOf(targetOf(value))
+	keys := slices.DeleteFunc(slices.Clone(holding), func(key Key) bool { return len(d.p.claims[key]) == 0 && d.p.store.Name(key).Marker == nil })
+	if len(keys) == 0 {
+		keys = slices.DeleteFunc(holding, func(key Key) bool { return !d.anyGroup(func(g *group) bool { return g.mayPointInto(key.Zone) }) })
 	}
 	for _, key := range keys {
 		deps = append(deps, facts.Dep{Kind: facts.OnName, Key: key})

@@ -61,6 +61,8 @@ func (z *Zone) narrow(batch Batch, refusal route53.Refusal, now time.Time) {
 	denied := refusal.Verdict == route53.Denied
 	if batch.part == 0 {
 		r.writable = !denied
+		// Refusals of names that are no longer waiting say nothing about these.
+		r.streak = min(r.streak, len(r.refused))
 	}
 	atFault := func(p Pending) bool {
 		return len(batch.Edits) == 1 || refusal.Names[p.Name] || refusal.Names[p.MarkerName()]

@@ -110,6 +110,9 @@ func (z *Zone) Review(now time.Time) (landed []Pending) {
 			if unanswered && changed && p.Shows(n) {
 				landed = append(landed, p)
 			}
+			if unanswered {
+				z.store.PutUnanswered(p.Key, now)
+			}
 		}
 		switch {
 		case overtaken:
