@@ -167,7 +167,7 @@ func (a *iamAudit) use(what string) {
 
 func (a *iamAudit) check(t *testing.T) {
 	t.Helper()
-	for _, action := range []string{"route53:GetHostedZoneLimit", "sqs:GetQueueAttributes"} {
+	for _, action := range []string{"autoscaling:DescribeScalingActivities", "route53:GetHostedZoneLimit", "sqs:GetQueueAttributes"} {
 		a.use(action) // by dnsd doctor
 	}
 	if diff := cmp.Diff(slices.Sorted(maps.Keys(a.granted)), slices.Sorted(maps.Keys(a.used))); diff != "" {
@@ -237,6 +237,8 @@ func testDeployedService(t *testing.T, role string) {
 	sim.MarkSpot(members[0].ID)
 	sim.Terminate(members[0].ID)
 	time.Sleep(5 * time.Minute)
+	sim.DeleteTag("db", "dnsd:drain")
+	time.Sleep(2 * time.Minute)
 	stop()
 
 	if got := sim.Values(zone, "db.example.com", "A"); !slices.Equal(got, []string{members[1].PrivateIP}) {

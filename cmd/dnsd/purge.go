@@ -8,12 +8,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/aws/aws-sdk-go-v2/aws"
 	"golang.org/x/term"
 
 	"dnsd/internal/awsapi"
 	"dnsd/internal/core"
 	"dnsd/internal/fleet"
+	"dnsd/internal/hooks"
 	"dnsd/internal/model"
 	"dnsd/internal/reconcile"
 	"dnsd/internal/rules"
@@ -28,7 +28,7 @@ type purgeCmd struct {
 }
 
 func (*purgeCmd) Help() string {
-	return `It shows the records and asks first. Other records stay. Stop the daemon beforehand, or it puts back what the groups still ask for.
+	return `It shows the records, and the drain hooks that dnsd made, and asks first. Other records and hooks stay. Stop the daemon beforehand, or it puts back what the groups still ask for.
 
 Examples:
 
@@ -57,32 +57,45 @@ func (p *purgeCmd) Run(ctx context.Context, c console) error {
 		fmt.Fprintf(c.out, "Left alone: %s with another owner's marker. To remove those, run purge in that owner's account and region, with its --owner.\n",
 			model.Count(snapshot.Strangers, "name"))
 	}
-	if len(snapshot.Pending) == 0 {
+	client := fleet.New(awsapi.Prepare(cfg, func(string, string, error) {}))
+	groups, err := client.Groups().All(ctx)
+	warn := func(text string) { fmt.Fprintln(c.err, "warning:", model.Printable(text)) }
+	if err != nil {
+		warn("the groups cannot be listed (" + awsapi.Explain(err) + "). Their hooks stay, and if any still asks for names, a running dnsd will put them back.")
+	}
+	hooked, err := groupsWithMadeHook(ctx, client, groups, snapshot.Owner.Name)
+	if err != nil {
+		warn("not all hooks can be listed (" + awsapi.Explain(err) + "). Those that are not shown stay.")
+	}
+	for _, group := range hooked {
+		fmt.Fprintf(c.out, "To remove: the hook %s of group %s\n", hooks.DrainName, model.Printable(group))
+	}
+	if len(snapshot.Pending) == 0 && len(hooked) == 0 {
 		return failIf(len(snapshot.Problems) > 0)
 	}
-	if warning := comebackWarning(ctx, cfg, opts, snapshot); warning != "" {
-		fmt.Fprintln(c.err, "warning:", model.Printable(warning))
+	if warning := comebackWarning(groups, opts, snapshot); warning != "" {
+		warn(warning)
 	}
 	if !p.Yes {
 		if err := confirm(ctx, c); err != nil {
 			return err
 		}
 	}
-	return removed.sync(ctx, c, engine, 0, "removed")
+	allGone := removeDrainHooks(ctx, c, client, hooked)
+	if err := removed.sync(ctx, c, engine, 0, "removed"); err != nil {
+		return err
+	}
+	return failIf(!allGone)
 }
 
 // comebackWarning says whether a running daemon would write to the zones again.
-func comebackWarning(ctx context.Context, cfg aws.Config, opts reconcile.Options, snapshot core.Snapshot) string {
-	groups, err := fleet.New(awsapi.Prepare(cfg, func(string, string, error) {})).Groups().All(ctx)
-	if err != nil {
-		return "the groups cannot be listed (" + awsapi.Explain(err) + "). If any still asks for names, a running dnsd will put them back."
-	}
+func comebackWarning(groups []model.Group, opts reconcile.Options, snapshot core.Snapshot) string {
 	var asking []string
 	for _, g := range groups {
 		config := rules.Parse(g.Name, g.Tags, rules.Options{Meltwater: opts.Meltwater})
 		reachesZones := func(r rules.Rule) bool {
 			return r.PTR || slices.ContainsFunc(r.Templates, func(t rules.Template) bool {
-				domain, _ := t.Bind(g.Name, cfg.Region).Domain() // an unusable one is in no zone
+				domain, _ := t.Bind(g.Name, snapshot.Owner.Region).Domain() // an unusable one is in no zone
 				_, err := r.Zone.Among(snapshot.Zones).For(domain)
 				return err == nil
 			})
@@ -101,7 +114,7 @@ func comebackWarning(ctx context.Context, cfg aws.Config, opts reconcile.Options
 // confirm returns nil only if a person at a terminal answers yes.
 func confirm(ctx context.Context, c console) error {
 	if !term.IsTerminal(int(c.in.Fd())) {
-		fmt.Fprintln(c.err, "dnsd: nothing was removed, as there is no terminal to ask on; give --yes to remove these records")
+		fmt.Fprintln(c.err, "dnsd: nothing was removed, as there is no terminal to ask on; give --yes to remove what is shown")
 		return exitUsage
 	}
 	fmt.Fprint(c.err, "Remove these records? Type yes: ")

@@ -110,6 +110,12 @@ func awsCommand(ts *testscript.TestScript, _ bool, args []string) {
 		must(sim.EnterStandby(args[0]))
 	case "hook": // GROUP NAME RESULT; a launch hook
 		sim.AddHook(args[0], awssim.Hook{Name: args[1], Transition: awssim.Launching, Timeout: time.Minute, DefaultResult: args[2]})
+	case "drain-hook": // GROUP METADATA
+		sim.AddHook(args[0], awssim.Hook{Name: "dnsd-drain", Transition: awssim.Terminating, Metadata: args[1]})
+	case "has-hooks": // GROUP COUNT
+		if g, _ := sim.Group(args[0]); strconv.Itoa(len(g.Hooks)) != args[1] {
+			ts.Fatalf("%s has the hooks %v, want %s", args[0], g.Hooks, args[1])
+		}
 	case "put": // NAME TYPE VALUE...
 		sim.Put(zone, awssim.RecordSet{Name: args[0], Type: args[1], TTL: 300, Values: args[2:]})
 	case "remove": // NAME TYPE

@@ -238,6 +238,7 @@ Resources:
                   Action:
                     - autoscaling:DescribeAutoScalingGroups
                     - autoscaling:DescribeLifecycleHooks
+                    - autoscaling:DescribeScalingActivities
                     - ec2:DescribeInstances
                     - ec2:DescribeSpotInstanceRequests
                   Resource: "*" # These actions take no narrower resource.

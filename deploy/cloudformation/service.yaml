@@ -150,6 +150,7 @@ Resources:
                 Action:
                   - autoscaling:DescribeAutoScalingGroups
                   - autoscaling:DescribeLifecycleHooks
+                  - autoscaling:DescribeScalingActivities
                   - autoscaling:DescribeWarmPool
                   - ec2:DescribeInstances
                   - ec2:DescribeSpotInstanceRequests
@@ -158,6 +159,7 @@ Resources:
                 Effect: Allow
                 Action:
                   - autoscaling:CompleteLifecycleAction
+                  - autoscaling:DeleteLifecycleHook
                   - autoscaling:PutLifecycleHook
                   - autoscaling:RecordLifecycleActionHeartbeat
                 Resource: !Sub arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/*

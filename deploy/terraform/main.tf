@@ -76,6 +76,7 @@ resource "aws_iam_policy" "dnsd" {
         Action = [
           "autoscaling:DescribeAutoScalingGroups",
           "autoscaling:DescribeLifecycleHooks",
+          "autoscaling:DescribeScalingActivities",
           "autoscaling:DescribeWarmPool",
           "ec2:DescribeInstances",
           "ec2:DescribeSpotInstanceRequests",
@@ -87,6 +88,7 @@ resource "aws_iam_policy" "dnsd" {
         Effect = "Allow"
         Action = [
           "autoscaling:CompleteLifecycleAction",
+          "autoscaling:DeleteLifecycleHook",
           "autoscaling:PutLifecycleHook",
           "autoscaling:RecordLifecycleActionHeartbeat",
         ]

@@ -14,6 +14,10 @@ func invalid(format string, args ...any) error {
 func groupNotFound(name string) error { return invalid("AutoScalingGroup name not found - %s", name) }
 
 func (s *Sim) serveAutoScaling(req *request, doc *document) error {
+	if !s.scalingCalls.has(s.now, 1) {
+		return throttled(serviceAutoScaling)
+	}
+	s.scalingCalls.spend(s.now, 1)
 	asOf := s.now.Add(-s.groupLag - req.fault.Lag)
 	switch req.operation {
 	case "DescribeAutoScalingGroups":
@@ -25,6 +29,10 @@ func (s *Sim) serveAutoScaling(req *request, doc *document) error {
 	case "DescribeLifecycleHooks":
 		s.describeHooks(req, doc)
 		return nil
+	case "DescribeScalingActivities":
+		return s.describeActivities(req, asOf, doc)
+	case "DeleteLifecycleHook":
+		return s.deleteLifecycleHook(req)
 	case "PutLifecycleHook":
 		return s.putLifecycleHook(req)
 	case "CompleteLifecycleAction":

@@ -2,7 +2,7 @@ package awssim
 
 import "time"
 
-// Bucket is the size and refill rate of one of Route 53's token buckets.
+// Bucket is the size and refill rate of a token bucket.
 type Bucket struct {
 	Burst     float64
 	PerSecond float64

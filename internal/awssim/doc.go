@@ -27,7 +27,8 @@
 //     [Sim.NextMessage].
 //   - Accounts: [Sim.AddRole], [Sim.RequireRole], [Sim.SetAccount].
 //   - Faults: [Sim.Intercept], [Sim.SetLag], [Sim.HideFromEC2], [Sim.OmitGroup],
-//     [Sim.SetNeighbour], [Sim.SpendTokens], [WithSleeper], [Sim.SetClockSkew].
+//     [Sim.SetNeighbour], [Sim.SpendTokens], [WithSleeper], [Sim.SetClockSkew],
+//     [Sim.SetZoneOutage].
 //   - Watching: [Sim.Calls], [Sim.Throttles], [Sim.OnWrite], [Sim.OnActionEnd],
 //     [Sim.OnFleetChange], [Sim.NextTimer].
 //

@@ -11,6 +11,9 @@ import (
 const groupTag = "aws:autoscaling:groupName"
 
 func (s *Sim) serveEC2(req *request, doc *document) error {
+	if s.failsInOutage(req) {
+		return failure(503, "Unavailable", "The service is unavailable. Please try again shortly.")
+	}
 	asOf := s.now.Add(-s.ec2Lag - req.fault.Lag)
 	switch req.operation {
 	case "DescribeInstances":

@@ -11,8 +11,9 @@ type Call struct {
 	Service   string // route53, autoscaling, ec2, sqs or sts
 	Action    string // as IAM names it, such as route53:ChangeResourceRecordSets
 	ZoneID    string // of a call about one hosted zone
-	Group     string // of a call about one group's hooks or warm pool
+	Group     string // of a call about one group's hooks, activities or warm pool
 	LaterPage bool   // the call carries a cursor; for record sets, any start name
+	PageSize  int    // MaxRecords, MaxResults or maxitems; 0 if the call sets none
 }
 
 // Fault says what goes wrong with a call. The zero value is nothing.

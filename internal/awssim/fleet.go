@@ -121,7 +121,8 @@ type instance struct {
 	step          *timer    // its next move, if one is due
 	passage       *passage  // the transition that hooks are holding up
 	actions       []*action
-	forgetting    time.Time // when EC2 stops listing it, once it is terminated
+	activities    []*activity // oldest first
+	forgetting    time.Time   // when EC2 stops listing it, once it is terminated
 }
 
 func (g *group) place() int     { return g.serial }

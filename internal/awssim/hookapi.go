@@ -74,6 +74,18 @@ func (s *Sim) putLifecycleHook(req *request) error {
 	return nil
 }
 
+func (s *Sim) deleteLifecycleHook(req *request) error {
+	g, name := req.fleet.existing(req.Group), req.params.Get("LifecycleHookName")
+	if g == nil {
+		return groupNotFound(req.Group)
+	}
+	if g.findHook(name) < 0 {
+		return invalid("No Lifecycle Hook found with name '%s' for group '%s'", name, g.name)
+	}
+	s.removeHook(g, name)
+	return nil
+}
+
 func (s *Sim) completeLifecycleAction(req *request) error {
 	result := req.params.Get("LifecycleActionResult")
 	if result != Continue && result != Abandon {

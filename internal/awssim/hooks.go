@@ -100,7 +100,10 @@ func (g *group) held() []*instance {
 func (s *Sim) RemoveHook(group, name string) {
 	s.lock()
 	defer s.unlock()
-	g := s.group(group)
+	s.removeHook(s.group(group), name)
+}
+
+func (s *Sim) removeHook(g *group, name string) {
 	g.hooks = slices.DeleteFunc(g.hooks, func(h Hook) bool { return h.Name == name })
 	for _, in := range g.held() {
 		if a := in.openAction(name); a != nil && a.Transition == Launching {

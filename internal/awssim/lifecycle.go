@@ -28,6 +28,7 @@ type LaunchOptions struct {
 	IPv6Only    bool
 	Spot        bool
 	Zone        string // default: the region's a, b and c in turn
+	PrivateIP   string // default: one that no instance has had
 	Tags        map[string]string
 
 	// SecondInterface adds an interface whose addresses must never be published.
@@ -98,7 +99,7 @@ func (s *Sim) newInstance(g *group, options LaunchOptions) *instance {
 		Zone: cmp.Or(options.Zone, s.cfg.Region+string(rune('a'+len(g.instances)%3))),
 	}
 	if !options.IPv6Only || s.cfg.Quirks.IPv6OnlyHasPrivateIPv4 {
-		state.PrivateIP = ipv4(10, n)
+		state.PrivateIP = cmp.Or(options.PrivateIP, ipv4(10, n))
 	}
 	if options.IPv6 || options.IPv6Only {
 		state.IPv6 = ipv6(1, n)
@@ -139,12 +140,14 @@ func (s *Sim) wait(in *instance, d time.Duration, f func()) {
 // interrupt abandons whatever the instance was in the middle of.
 func (s *Sim) interrupt(in *instance) {
 	s.cancel(in.step)
+	s.endActivity(in, activityCancelled)
 	s.release(in)
 }
 
 // begin takes an instance through a passage's states and hooks.
 func (s *Sim) begin(in *instance, p *passage) {
 	s.interrupt(in)
+	s.beginActivity(in, p)
 	in.edit(s).LifecycleState = p.state
 	dwell := s.cfg.PendingTime
 	if p.transition == Terminating {
@@ -177,6 +180,7 @@ func (s *Sim) proceed(in *instance, p *passage, result string) {
 		if p.transition != Launching || !s.cfg.Quirks.LaunchEventBeforeHooks {
 			s.announceActivity(in, p, true)
 		}
+		s.endActivity(in, activitySuccessful)
 		p.arrive()
 	})
 }

@@ -233,6 +233,8 @@ func decode(r *http.Request) (*request, error) {
 	default:
 		req.malformed = failure(403, "MissingAuthenticationToken", "The request is not signed for a simulated service")
 	}
+	// A size that is no number is refused later, by the operation.
+	req.PageSize, _ = strconv.Atoi(cmp.Or(req.params.Get("MaxRecords"), req.params.Get("MaxResults"), req.params.Get("maxitems")))
 	// IAM has no name of its own for the batch form.
 	req.Action = req.Service + ":" + strings.TrimSuffix(req.operation, "Batch")
 	return req, nil

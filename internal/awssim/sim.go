@@ -30,6 +30,10 @@ type Config struct {
 	Changes      Bucket // Route 53 changes; default burst 1,500, 100 a second
 	NoRateLimits bool   // switches both buckets off
 
+	// ScalingCalls is shared by all Auto Scaling calls. AWS publishes no size
+	// for it, so the zero value is no limit.
+	ScalingCalls Bucket
+
 	PendingTime     time.Duration // spent in Pending, before the launch hooks
 	TerminatingTime time.Duration // spent in Terminating, before the terminate hooks
 	ProceedTime     time.Duration // spent in a :Proceed state, after the hooks
@@ -64,6 +68,9 @@ type Sim struct {
 	writeObservers    []func(Write)
 
 	fleet           fleet
+	scalingCalls    bucket
+	zonesDown       map[string]bool // by availability zone
+	activitiesBegun int
 	launches        int
 	addresses       int // public addresses handed out
 	actionObservers []func(Action)
@@ -90,20 +97,22 @@ func New(cfg Config) *Sim {
 	cfg.Requests = cmp.Or(cfg.Requests, Bucket{Burst: 50, PerSecond: 10})
 	cfg.Changes = cmp.Or(cfg.Changes, Bucket{Burst: 1500, PerSecond: 100})
 	return &Sim{
-		cfg:       cfg,
-		done:      make(chan struct{}),
-		ids:       rand.New(rand.NewPCG(cfg.Seed, 0)),
-		uuids:     rand.New(rand.NewPCG(cfg.Seed, 1)),
-		replies:   rand.New(rand.NewPCG(cfg.Seed, 2)),
-		zones:     map[string]*zone{},
-		requests:  newBucket(cfg.Requests, cfg.NoRateLimits),
-		changes:   newBucket(cfg.Changes, cfg.NoRateLimits),
-		fleet:     fleet{groupByName: map[string]*group{}, instanceByID: map[string]*instance{}},
-		queues:    map[string]*queue{},
-		roles:     map[string]string{},
-		accounts:  map[string]string{},
-		calls:     map[string]int{},
-		throttles: map[string]int{},
+		cfg:          cfg,
+		done:         make(chan struct{}),
+		ids:          rand.New(rand.NewPCG(cfg.Seed, 0)),
+		uuids:        rand.New(rand.NewPCG(cfg.Seed, 1)),
+		replies:      rand.New(rand.NewPCG(cfg.Seed, 2)),
+		zones:        map[string]*zone{},
+		requests:     newBucket(cfg.Requests, cfg.NoRateLimits),
+		changes:      newBucket(cfg.Changes, cfg.NoRateLimits),
+		fleet:        fleet{groupByName: map[string]*group{}, instanceByID: map[string]*instance{}},
+		scalingCalls: newBucket(cfg.ScalingCalls, cfg.ScalingCalls == Bucket{}),
+		zonesDown:    map[string]bool{},
+		queues:       map[string]*queue{},
+		roles:        map[string]string{},
+		accounts:     map[string]string{},
+		calls:        map[string]int{},
+		throttles:    map[string]int{},
 	}
 }
 

@@ -116,6 +116,7 @@ func Examine(ctx context.Context, cfg aws.Config, opts reconcile.Options) Report
 		e.add(Tags, Note, "names were not checked, as the fleet or a zone cannot be read", "")
 	}
 	e.checkHooks(ctx, groups)
+	e.checkActivities(ctx, groups)
 
 	// An action can be allowed for one zone and denied for the next.
 	allowed := slices.DeleteFunc(e.allowed, func(action string) bool { return slices.Contains(e.failed, action) })
@@ -164,8 +165,8 @@ const assumeRole = "sts:AssumeRole"
 
 func (e *examination) untried() []string {
 	actions := []string{
-		"autoscaling:CompleteLifecycleAction", "autoscaling:PutLifecycleHook", "autoscaling:RecordLifecycleActionHeartbeat",
-		"route53:ChangeResourceRecordSets",
+		"autoscaling:CompleteLifecycleAction", "autoscaling:DeleteLifecycleHook", "autoscaling:PutLifecycleHook",
+		"autoscaling:RecordLifecycleActionHeartbeat", "route53:ChangeResourceRecordSets",
 	}
 	if e.opts.Queue != "" {
 		// Receiving hides a message from the daemon, and counts towards its redrive.

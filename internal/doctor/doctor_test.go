@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"dnsd/internal/awssim"
+	"dnsd/internal/fleet"
 	"dnsd/internal/reconcile"
 	"dnsd/internal/route53"
 )
@@ -119,6 +120,15 @@ func TestNamesEachMissingPermissionOnce(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestPermissionsThatDnsdCanDoWithoutAreWarnings(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := install(t)
+		in.deny("autoscaling:DescribeScalingActivities")
+		in.AddHook("web", awssim.Hook{Name: "dnsd-drain", Transition: awssim.Terminating, Metadata: fleet.MadeByDnsd})
+		in.expect(t, "warn permissions: autoscaling:DescribeScalingActivities is denied", "warn hooks: group web has the hook .*autoscaling:DeleteLifecycleHook")
+	})
 }
 
 func TestFindings(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"dnsd/internal/awsapi"
+	"dnsd/internal/fleet"
 	"dnsd/internal/hooks"
 	"dnsd/internal/model"
 	"dnsd/internal/reconcile"
@@ -155,6 +156,20 @@ func (e *examination) checkHooks(ctx context.Context, ours []group) {
 	e.add(Hooks, OK, "dnsd completes "+model.Count(completed, "hook"), "")
 }
 
+// checkActivities only warns of a denial, as dnsd works without the permission.
+func (e *examination) checkActivities(ctx context.Context, ours []group) {
+	const action = "autoscaling:DescribeScalingActivities"
+	name := noGroup
+	if len(ours) > 0 {
+		name = ours[0].Name
+	}
+	if _, _, err := e.fleet.Activities(name)(ctx, nil); awsapi.Denied(err) {
+		e.add(Permissions, Warning, action+" is denied, so a restart of dnsd makes the waits of hooks begin again", awsapi.Problem(err).Remedy)
+	} else {
+		e.tried(action, "", err, "ValidationError")
+	}
+}
+
 // checkGroupHooks returns how many of a group's hooks dnsd completes.
 func (e *examination) checkGroupHooks(g group, found []model.Hook) (completed int) {
 	for _, hook := range found {
@@ -177,6 +192,10 @@ func (e *examination) checkGroupHooks(g group, found []model.Hook) (completed in
 	if g.config.Drain && !g.config.Paused && !g.Deleting && !slices.ContainsFunc(found, func(h model.Hook) bool { return h.Name == hooks.DrainName }) {
 		e.add(Hooks, Warning, fmt.Sprintf("group %s has dnsd:drain, but not the hook %s", g.Name, hooks.DrainName),
 			"Start dnsd run, which creates it, and allow autoscaling:PutLifecycleHook")
+	}
+	if !g.config.Drain && !g.config.Held && slices.ContainsFunc(found, func(h model.Hook) bool { return h.Name == hooks.DrainName && h.Metadata == fleet.MadeByDnsd }) {
+		e.add(Hooks, Warning, fmt.Sprintf("group %s has the hook %s that dnsd made, but not dnsd:drain=true", g.Name, hooks.DrainName),
+			"Set the tag, or remove it and allow autoscaling:DeleteLifecycleHook, so that dnsd run deletes the hook")
 	}
 	return completed
 }

@@ -24,6 +24,8 @@ type Client struct {
 	warmPool     operation[autoscaling.DescribeWarmPoolInput, autoscaling.DescribeWarmPoolOutput, autoscaling.Options]
 	hooks        operation[autoscaling.DescribeLifecycleHooksInput, autoscaling.DescribeLifecycleHooksOutput, autoscaling.Options]
 	putHook      operation[autoscaling.PutLifecycleHookInput, autoscaling.PutLifecycleHookOutput, autoscaling.Options]
+	deleteHook   operation[autoscaling.DeleteLifecycleHookInput, autoscaling.DeleteLifecycleHookOutput, autoscaling.Options]
+	activities   operation[autoscaling.DescribeScalingActivitiesInput, autoscaling.DescribeScalingActivitiesOutput, autoscaling.Options]
 	complete     operation[autoscaling.CompleteLifecycleActionInput, autoscaling.CompleteLifecycleActionOutput, autoscaling.Options]
 	heartbeat    operation[autoscaling.RecordLifecycleActionHeartbeatInput, autoscaling.RecordLifecycleActionHeartbeatOutput, autoscaling.Options]
 	instances    operation[ec2.DescribeInstancesInput, ec2.DescribeInstancesOutput, ec2.Options]
@@ -39,6 +41,8 @@ func New(cfg aws.Config) *Client {
 		warmPool:     scaling.DescribeWarmPool,
 		hooks:        scaling.DescribeLifecycleHooks,
 		putHook:      scaling.PutLifecycleHook,
+		deleteHook:   scaling.DeleteLifecycleHook,
+		activities:   scaling.DescribeScalingActivities,
 		complete:     scaling.CompleteLifecycleAction,
 		heartbeat:    scaling.RecordLifecycleActionHeartbeat,
 		instances:    compute.DescribeInstances,

@@ -15,6 +15,9 @@ import (
 // MaxGroupNames is how many groups one call may name.
 const MaxGroupNames = 50
 
+// MaxGroupPage is how many groups one page may hold.
+const MaxGroupPage = 100
+
 // deleteInProgress is the only status that means deletion. A group that is being
 // deleted loses its names, so a status that AWS adds later must not count.
 const deleteInProgress = "Delete in progress"
@@ -22,9 +25,14 @@ const deleteInProgress = "Delete in progress"
 // Groups lists the named groups, or all of them, with their members in no order
 // and without addresses.
 func (c *Client) Groups(names ...string) Pages[model.Group] {
+	return c.GroupPages(MaxGroupPage, names...)
+}
+
+// GroupPages is Groups with at most size groups on a page.
+func (c *Client) GroupPages(size int, names ...string) Pages[model.Group] {
 	return func(ctx context.Context, token *string) ([]model.Group, *string, error) {
 		out, err := c.groups(ctx, &autoscaling.DescribeAutoScalingGroupsInput{
-			AutoScalingGroupNames: names, MaxRecords: aws.Int32(100), NextToken: token,
+			AutoScalingGroupNames: names, MaxRecords: aws.Int32(int32(min(max(size, 1), MaxGroupPage))), NextToken: token,
 		})
 		if err != nil {
 			return nil, nil, err

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"regexp"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -18,6 +19,9 @@ const (
 	proceed = "CONTINUE"
 )
 
+// MadeByDnsd is the metadata of a hook that dnsd made, and may therefore delete.
+const MadeByDnsd = "made by dnsd for dnsd:drain"
+
 // Hooks returns a group's lifecycle hooks.
 func (c *Client) Hooks(ctx context.Context, group string) ([]model.Hook, error) {
 	out, err := c.hooks(ctx, &autoscaling.DescribeLifecycleHooksInput{AutoScalingGroupName: &group})
@@ -31,6 +35,7 @@ func (c *Client) Hooks(ctx context.Context, group string) ([]model.Hook, error) 
 			Launch:   aws.ToString(h.LifecycleTransition) == launching,
 			Timeout:  time.Duration(aws.ToInt32(h.HeartbeatTimeout)) * time.Second,
 			Abandons: aws.ToString(h.DefaultResult) != proceed,
+			Metadata: aws.ToString(h.NotificationMetadata),
 		}
 	}
 	return hooks, nil
@@ -41,9 +46,23 @@ func (c *Client) PutTerminateHook(ctx context.Context, group, name string, timeo
 	_, err := c.putHook(ctx, &autoscaling.PutLifecycleHookInput{
 		AutoScalingGroupName: &group, LifecycleHookName: &name, LifecycleTransition: aws.String(terminating),
 		HeartbeatTimeout: aws.Int32(int32(timeout / time.Second)), DefaultResult: aws.String(proceed),
+		NotificationMetadata: aws.String(MadeByDnsd),
 	})
 	return err
 }
+
+// DeleteHook deletes a hook, which ends its holds: a terminating instance goes
+// on, and a launching one is abandoned. A hook or group that is gone is no error.
+func (c *Client) DeleteHook(ctx context.Context, group, name string) error {
+	_, err := c.deleteHook(ctx, &autoscaling.DeleteLifecycleHookInput{AutoScalingGroupName: &group, LifecycleHookName: &name})
+	// Other refusals have the same code, and leave the hook in place.
+	if awsapi.Code(err) == "ValidationError" && saysGone.MatchString(err.Error()) {
+		return nil
+	}
+	return err
+}
+
+var saysGone = regexp.MustCompile(`(?i)not found|no lifecycle hook found`)
 
 // Heartbeat restarts the timeout of a hook's hold on an instance, and reports
 // whether there is such a hold.

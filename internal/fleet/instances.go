@@ -3,6 +3,7 @@ package fleet
 import (
 	"context"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/ec2/types"
 
+	"dnsd/internal/awsapi"
 	"dnsd/internal/model"
 )
 
@@ -27,13 +29,41 @@ func (c *Client) Instances(ids []string) Pages[*model.Instance] {
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, reservation := range out.Reservations {
-			for i := range reservation.Instances {
-				instances = append(instances, toInstance(&reservation.Instances[i]))
-			}
-		}
-		return instances, out.NextToken, nil
+		return toInstances(out.Reservations), out.NextToken, nil
 	}
+}
+
+// InstancesByID describes instances in one request of the only form that EC2
+// answers during another availability zone's outage. If EC2 does not know some
+// of them, it returns those and describes none.
+func (c *Client) InstancesByID(ctx context.Context, ids []string) (found []*model.Instance, unknown []string, err error) {
+	if len(ids) == 0 {
+		return nil, nil, nil // EC2 would describe the whole account
+	}
+	out, err := c.instances(ctx, &ec2.DescribeInstancesInput{InstanceIds: ids})
+	if err == nil {
+		return toInstances(out.Reservations), nil, nil
+	}
+	if awsapi.Code(err) == "InvalidInstanceID.NotFound" {
+		named := instanceID.FindAllString(err.Error(), -1)
+		unknown = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !slices.Contains(named, id) })
+		if len(unknown) > 0 {
+			return nil, unknown, nil
+		}
+	}
+	return nil, nil, err
+}
+
+// instanceID finds the ids in AWS's prose.
+var instanceID = regexp.MustCompile(`\bi-[0-9a-z]+\b`)
+
+func toInstances(reservations []types.Reservation) (instances []*model.Instance) {
+	for _, reservation := range reservations {
+		for i := range reservation.Instances {
+			instances = append(instances, toInstance(&reservation.Instances[i]))
+		}
+	}
+	return instances
 }
 
 func toInstance(in *types.Instance) *model.Instance {

@@ -112,7 +112,14 @@ type Hook struct {
 	Name     string
 	Launch   bool // otherwise it holds terminations
 	Timeout  time.Duration
-	Abandons bool // its default result is ABANDON
+	Abandons bool   // its default result is ABANDON
+	Metadata string // its NotificationMetadata
+}
+
+// Activity is a launch, termination or other move of an instance that is under way.
+type Activity struct {
+	Instance string
+	Started  time.Time // by AWS's clock
 }
 
 // Hint says where to look, never what to publish. Group or Instance may be empty.
