@@ -85,8 +85,8 @@ func TestInterceptDescribesCalls(t *testing.T) {
 	fails(t, err, "RequestThrottled")
 	fails(t, w.complete("up", nil, nil), "Throttling")
 	equal(t, calls, []awssim.Call{
-		{Caller: "tester", Service: "route53", Action: "route53:ListResourceRecordSets", ZoneID: w.zone},
-		{Caller: "tester", Service: "route53", Action: "route53:ListResourceRecordSets", ZoneID: w.zone, LaterPage: true},
+		{Caller: "tester", Service: "route53", Action: "route53:ListResourceRecordSets", ZoneID: w.zone, PageSize: 1},
+		{Caller: "tester", Service: "route53", Action: "route53:ListResourceRecordSets", ZoneID: w.zone, LaterPage: true, PageSize: 1},
 		{Caller: "tester", Service: "ec2", Action: "ec2:DescribeInstances"},
 		{Caller: "tester", Service: "sqs", Action: "sqs:DeleteMessage"},
 		{Caller: "tester", Service: "autoscaling", Action: "autoscaling:CompleteLifecycleAction", Group: "web"},

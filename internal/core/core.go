@@ -96,7 +96,7 @@ func New(cfg Config, seed uint64, now time.Time) *Core {
 	c.instances = newInstanceReader(t, store, cfg, c.journal)
 	c.groups = newGroupReader(t, store, cfg, scaling, c.instances, c.journal)
 	c.changes = newChangeTracker(t, cfg, budget)
-	c.zones = newZoneWorker(t, store, cfg, budget, c.changes, c.journal)
+	c.zones = newZoneWorker(t, store, cfg, budget, c.changes, c.journal, c.setup.lose)
 	c.hooks = newHookKeeper(t, store, cfg, scaling, c.groups, c.changes)
 	c.self = &identifier{turn: t, store: store, id: cfg.Instance, deadline: cfg.PatientUntil}
 	return c
@@ -113,18 +113,23 @@ func (c *Core) Hint(now time.Time, hint model.Hint, sent time.Time) bool {
 func (c *Core) Finish(now time.Time, call *Call) {
 	c.turn.advance(now)
 	call.lane.busy--
+	if call.lane.scaling != nil {
+		call.lane.scaling.record(call.err, c.turn.now)
+	}
 	call.finish(call.err)
 }
 
 // Step does all that is due. Each part may ask the later ones for work.
 func (c *Core) Step(now time.Time) Output {
 	c.turn.advance(now)
-	c.setup.step()
-	c.zones.takeZones()
+	if c.setup.step() {
+		c.zones.takeZones()
+		c.planner = nil
+	}
 	c.keepTime()
 	c.groups.settle(c.hooks.track)
 	// With only some of the groups behind a name, it would be written wrong and then again.
-	if c.planner == nil && len(c.store.Zones) > 0 && (c.cfg.Purge || !c.store.Listed.IsZero()) {
+	if c.planner == nil && c.setup.started && (c.cfg.Purge || !c.store.Listed.IsZero()) {
 		c.planner = plan.New(c.store, c.cfg.Options)
 	}
 	var needs []facts.Need
@@ -140,7 +145,7 @@ func (c *Core) Step(now time.Time) Output {
 	c.groups.step()
 	c.instances.step()
 	c.journal.step()
-	if c.planner != nil && c.zones.inReach() && !c.groups.listing.failing() && !c.instances.failing() {
+	if c.planner != nil && c.setup.allFound() && c.zones.inReach() && !c.groups.listing.failing() && !c.instances.failing() {
 		c.lastPass = c.store.Listed
 	}
 	if c.lingers() {

@@ -100,7 +100,7 @@ func (w *zoneWorker) prove(planner *plan.Planner, z *zone, needs []facts.Need) [
 		needs = append(needs, verdict.Needs...)
 		var reduced *plan.Edit
 		switch {
-		case verdict.Fresh && !p.Tentative:
+		case verdict.Fresh && (!p.Tentative || w.mayNumberAhead(p.Edit)):
 			p.Unproven = time.Time{}
 			if z.Stuck(p.Name) && addsType(p.Edit) {
 				reduced = planner.Reduced(p.Key, func(step plan.Step) bool { return !step.NewType })
@@ -123,6 +123,15 @@ func (w *zoneWorker) prove(planner *plan.Planner, z *zone, needs []facts.Need) [
 		}
 	}
 	return needs
+}
+
+// mayNumberAhead reports whether a numbered name need not wait for its slot record,
+// because another zone keeps refusing that. The name then holds the number meanwhile.
+func (w *zoneWorker) mayNumberAhead(edit *plan.Edit) bool {
+	pointer := slices.ContainsFunc(edit.After, func(set model.RecordSet) bool { return !set.Type.IsAddress() })
+	return !pointer && slices.ContainsFunc(edit.Deps, func(dep facts.Dep) bool {
+		return dep.Key.IsSlotRecord() && dep.Key.Zone != edit.Zone && w.stuck(dep.Key)
+	})
 }
 
 func addsType(edit *plan.Edit) bool {

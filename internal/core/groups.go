@@ -15,9 +15,6 @@ import (
 	"dnsd/internal/rules"
 )
 
-// newScalingBudget paces all calls to Auto Scaling, which publishes no figure.
-func newScalingBudget() *rate.Limiter { return rate.NewLimiter(30, 140) }
-
 // groupReader reads Auto Scaling's groups, and settles them once EC2 has answered too.
 type groupReader struct {
 	turn      *turn
@@ -39,13 +36,13 @@ type groupReader struct {
 	poolErrors           map[string]error
 }
 
-func newGroupReader(t *turn, store *facts.Store, cfg Config, budget *rate.Limiter, instances *instanceReader, j *journal) *groupReader {
+func newGroupReader(t *turn, store *facts.Store, cfg Config, budget *scalingBudget, instances *instanceReader, j *journal) *groupReader {
 	return &groupReader{
 		turn: t, store: store, cfg: cfg, instances: instances, journal: j, strangersPerCall: fleet.MaxGroupNames,
-		listing: t.newLane(lane{most: 1, budget: budget, starts: rate.NewLimiter(1, 3)}),
-		naming:  t.newLane(lane{most: 3, budget: budget, starts: rate.NewLimiter(10, 40)}),
-		probing: t.newLane(lane{most: 1, budget: budget, starts: rate.NewLimiter(1, 5)}),
-		pools:   t.newLane(lane{most: 8, budget: budget}),
+		listing: t.newLane(lane{most: 1, scaling: budget, share: budget.reads, starts: rate.NewLimiter(1, 3)}),
+		naming:  t.newLane(lane{most: 3, scaling: budget, share: budget.reads, starts: rate.NewLimiter(10, 40)}),
+		probing: t.newLane(lane{most: 1, scaling: budget, share: budget.reads, starts: rate.NewLimiter(1, 5)}),
+		pools:   t.newLane(lane{most: 8, scaling: budget, share: budget.reads}),
 		reading: map[string]bool{}, readingPool: map[string]bool{}, watches: map[string]*watch{}, poolErrors: map[string]error{},
 	}
 }
@@ -79,7 +76,7 @@ func (r *groupReader) step() {
 	}
 	r.readNamed(&r.wanted, r.naming, fleet.MaxGroupNames)
 	r.readNamed(&r.strangers, r.probing, r.strangersPerCall)
-	for len(r.unreadPools) > 0 && !r.pools.full() && r.turn.admit(r.pools, pace.Available(r.pools.budget, r.turn.now, 1)) {
+	for len(r.unreadPools) > 0 && !r.pools.full() && r.turn.admit(r.pools, r.pools.tokenAt(r.turn.now)) {
 		r.unreadPools[0]()
 		r.unreadPools = r.unreadPools[1:]
 	}
@@ -121,7 +118,7 @@ func (r *groupReader) read(l *lane, names []string) {
 	for _, key := range keys {
 		r.reading[key] = true
 	}
-	readAll(r.turn, l, r.cfg.Fleet.Groups(names...), func(found []model.Group, began time.Time, err error) {
+	readAll(r.turn, l, r.cfg.Fleet.GroupPages(l.pageSize(fleet.MaxGroupPage, r.turn.now), names...), func(found []model.Group, began time.Time, err error) {
 		for _, key := range keys {
 			delete(r.reading, key)
 		}
@@ -218,7 +215,7 @@ func (r *groupReader) putListing(began time.Time) {
 
 // settle brings each view up to date for which no reply is outstanding, or
 // none is to be expected.
-func (r *groupReader) settle(settled func(*facts.Group)) {
+func (r *groupReader) settle(settled func(g *facts.Group, isNew bool)) {
 	for _, hint := range r.instances.takeHints() {
 		r.hint(hint, r.store.Instance(hint.Instance).Hinted)
 	}
@@ -230,11 +227,12 @@ func (r *groupReader) settle(settled func(*facts.Group)) {
 		if awaitsGroup || awaitsPool || followed && g.AwaitsDescription() && !r.instances.inTrouble() {
 			continue
 		}
-		if !g.Described && followed {
+		isNew := !g.Described
+		if isNew && followed {
 			r.journal.note(name, model.TriggerStart, time.Time{})
 		}
 		secondLook := r.store.Settle(g)
-		settled(g)
+		settled(g, isNew)
 		if followed {
 			r.keepWatch(g, secondLook)
 		}

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"dnsd/internal/awsapi"
 	"dnsd/internal/facts"
 	"dnsd/internal/hooks"
 	"dnsd/internal/model"
@@ -18,17 +19,32 @@ import (
 )
 
 const (
-	// hookPause is the least time between two looks at the waiting members.
-	hookPause = 50 * time.Millisecond
+	// The waiting members are judged after hookPause, and hookPauseEach more for each of them.
+	hookPause        = 50 * time.Millisecond
+	hookPauseEach    = time.Millisecond
+	longestHookPause = time.Second
 	// Each new wait has the group's hooks listed, but no more often than this.
 	hookListPause = 2 * time.Second
+	// longestDating is how long the first calls for a wait hold off for its age.
+	longestDating = time.Second
 )
 
-// HookEvent is a hook that was made, if it names no instance, or else completed.
+// HookOutcome is what has become of a hook.
+type HookOutcome int
+
+// The outcomes. The last two are completions without the DNS change.
+const (
+	HookMade HookOutcome = iota
+	HookDeleted
+	HookCompleted
+	HookOverdue
+	HookRushed
+)
+
+// HookEvent is something that dnsd did to a hook, or to its hold on an instance.
 type HookEvent struct {
 	Group, Hook, Instance string
-	// Overdue is set when it was completed without its DNS change.
-	Overdue bool
+	Outcome               HookOutcome
 }
 
 // hookKeeper keeps the lifecycle hooks of waiting members alive, and completes them.
@@ -39,12 +55,22 @@ type hookKeeper struct {
 	reader  *groupReader
 	changes *changeTracker
 
-	listing, calling *lane
-	// groups are those that have members in a wait state, or dnsd:drain.
+	budget                     *scalingBudget
+	listing, calling, sweeping *lane
+	// groups are those that have members in a wait state or dnsd:drain, or may have a hook to delete.
 	groups map[string]*hookedGroup
 	nextAt time.Time
-	// overdue holds when each group last had a hook run into its deadline.
-	overdue map[string]time.Time
+	// due holds the calls that the last judgement found, in order. Demand is how
+	// many heartbeats an hour would just keep alive the hooks that would ABANDON.
+	due    []hookCall
+	demand int
+	// unfinished holds when each group last had a hook completed without its DNS change.
+	unfinished map[unfinishedHook]time.Time
+}
+
+type unfinishedHook struct {
+	group   string
+	outcome HookOutcome
 }
 
 type hookedGroup struct {
@@ -55,6 +81,12 @@ type hookedGroup struct {
 	stale, busy bool
 	listAt      time.Time
 	err         error
+	// mayHaveDrainHook is set until a listing has shown no hook that dnsd made.
+	mayHaveDrainHook bool
+	// undated is set while it has waits that began before this process, at a time
+	// that is still to be asked. Their calls hold off until datedBy.
+	undated, dating bool
+	datedBy         time.Time
 }
 
 // hookCall is a call that is due.
@@ -62,31 +94,27 @@ type hookCall struct {
 	wait   *hooks.Wait
 	action *hooks.Action
 	call   hooks.Call
-	due    time.Time
 }
 
-func newHookKeeper(t *turn, store *facts.Store, cfg Config, budget *rate.Limiter, reader *groupReader, changes *changeTracker) *hookKeeper {
-	// Hooks leave a reserve for the reads of groups, which tell who is waiting.
-	const most, reserve = 8, 20
+func newHookKeeper(t *turn, store *facts.Store, cfg Config, budget *scalingBudget, reader *groupReader, changes *changeTracker) *hookKeeper {
+	// Hooks leave a token for the reads of groups, which tell who is waiting.
 	return &hookKeeper{
-		turn: t, store: store, cfg: cfg, reader: reader, changes: changes, groups: map[string]*hookedGroup{}, overdue: map[string]time.Time{},
-		listing: t.newLane(lane{most: most, budget: budget, reserve: reserve}),
-		calling: t.newLane(lane{most: most, budget: budget, reserve: reserve}),
+		turn: t, store: store, cfg: cfg, budget: budget, reader: reader, changes: changes,
+		groups: map[string]*hookedGroup{}, unfinished: map[unfinishedHook]time.Time{},
+		listing:  t.newLane(lane{most: 8, scaling: budget, reserve: 1}),
+		calling:  t.newLane(lane{most: 32, scaling: budget, reserve: 1}),
+		sweeping: t.newLane(lane{most: 1, scaling: budget, reserve: 20, share: rate.NewLimiter(2, 2)}),
 	}
 }
 
-func (k *hookKeeper) wantsDrainHook(g *facts.Group) bool {
-	return g.Config.Owner == k.cfg.Owner && g.Config.Drain && !g.Config.Paused && !g.View.Deleting
-}
-
-// track brings a group's waits into line with its view.
-func (k *hookKeeper) track(known *facts.Group) {
+// track brings a group's waits into line with its view. It is new if it has just been settled for the first time.
+func (k *hookKeeper) track(known *facts.Group, isNew bool) {
 	if k.cfg.Goal != Follow {
 		return
 	}
 	name := known.View.Name
-	g := cmp.Or(k.groups[name], &hookedGroup{stale: true})
-	earlier := g.waits
+	g := cmp.Or(k.groups[name], &hookedGroup{stale: true, mayHaveDrainHook: isNew && k.store.Follows(known)})
+	earlier, wanted := g.waits, g.Group != nil && g.mayHaveDrainHook
 	g.Group, g.waits = known, map[string]*hooks.Wait{}
 	for _, m := range known.View.Members {
 		switch w := earlier[m.ID]; {
@@ -96,11 +124,21 @@ func (k *hookKeeper) track(known *facts.Group) {
 		default:
 			g.waits[m.ID] = k.newWait(g, m.ID, m.State)
 			g.stale = true
+			if isNew {
+				g.undated, g.datedBy = true, k.turn.now.Add(longestDating)
+			}
 		}
 	}
-	delete(k.groups, name)
-	if len(g.waits) > 0 || k.wantsDrainHook(known) {
-		k.groups[name] = g
+	g.stale = g.stale || wanted && k.dropsDrainHook(g)
+	g.mayHaveDrainHook = g.mayHaveDrainHook && known.Config.Owner == k.cfg.Owner && !known.View.Deleting
+	k.keep(g)
+}
+
+// keep remembers a group for as long as there may be something to do for it.
+func (k *hookKeeper) keep(g *hookedGroup) {
+	delete(k.groups, g.View.Name)
+	if len(g.waits) > 0 || k.wantsDrainHook(g.Group) || g.mayHaveDrainHook {
+		k.groups[g.View.Name] = g
 	}
 }
 
@@ -118,19 +156,24 @@ func (k *hookKeeper) audit() {
 	for _, g := range k.groups {
 		g.stale = true
 	}
-	maps.DeleteFunc(k.overdue, func(_ string, at time.Time) bool { return k.turn.now.Sub(at) > overdueMemory })
+	maps.DeleteFunc(k.unfinished, func(_ unfinishedHook, at time.Time) bool { return k.turn.now.Sub(at) > unfinishedMemory })
 }
 
 // step makes the calls that are due, and returns the reads that the waits need.
 func (k *hookKeeper) step(planner *plan.Planner, stuck func(plan.Key) bool) (needs []facts.Need) {
-	now := k.turn.now
-	if len(k.groups) == 0 {
-		return nil
+	if !k.turn.now.Before(k.nextAt) {
+		needs = k.judge(planner, stuck)
 	}
-	if k.turn.wake(k.nextAt); now.Before(k.nextAt) {
-		return nil
-	}
-	var due []hookCall
+	k.turn.wake(k.nextAt)
+	k.serve()
+	return needs
+}
+
+// judge finds the calls that are due: first those for hooks that would ABANDON,
+// and of equals those that time out first.
+func (k *hookKeeper) judge(planner *plan.Planner, stuck func(plan.Key) bool) (needs []facts.Need) {
+	now, actions := k.turn.now, 0
+	k.due, k.demand = nil, 0
 	for _, name := range slices.Sorted(maps.Keys(k.groups)) {
 		g := k.groups[name]
 		if k.store.Group(name) != g.Group {
@@ -138,6 +181,7 @@ func (k *hookKeeper) step(planner *plan.Planner, stuck func(plan.Key) bool) (nee
 			continue
 		}
 		k.list(g)
+		k.date(g)
 		judge := newJudge(k.store, planner, stuck, name, now)
 		for _, w := range g.waits {
 			for _, a := range w.Actions {
@@ -147,81 +191,79 @@ func (k *hookKeeper) step(planner *plan.Planner, stuck func(plan.Key) bool) (nee
 					k.changes.want(change)
 				}
 				call, at := a.Next(verdict.Done, w.Deadline(a), now)
-				if k.turn.wake(at); !a.Busy && !at.After(now) {
-					due = append(due, hookCall{w, a, call, at})
+				if g.undated {
+					at = pace.Latest(at, g.datedBy)
 				}
-				k.nextAt = now.Add(hookPause)
+				if k.turn.wake(at); !a.Busy && !at.After(now) {
+					k.due = append(k.due, hookCall{w, a, call})
+				}
+				if a.Endangers() {
+					k.demand += a.BeatsAnHour()
+				}
+				actions++
 			}
 		}
 	}
-	slices.SortFunc(due, func(a, b hookCall) int {
-		return cmp.Or(a.due.Compare(b.due), cmp.Compare(a.wait.Instance, b.wait.Instance), cmp.Compare(a.wait.Group, b.wait.Group), cmp.Compare(a.action.Hook.Name, b.action.Hook.Name))
+	if actions > 0 {
+		k.nextAt = now.Add(min(hookPause+time.Duration(actions-1)*hookPauseEach, longestHookPause))
+	}
+	slices.SortFunc(k.due, func(a, b hookCall) int {
+		if a.action.Endangers() != b.action.Endangers() {
+			if a.action.Endangers() {
+				return -1
+			}
+			return 1
+		}
+		return cmp.Or(a.action.Expires().Compare(b.action.Expires()), cmp.Compare(a.wait.Instance, b.wait.Instance),
+			cmp.Compare(a.wait.Group, b.wait.Group), cmp.Compare(a.action.Hook.Name, b.action.Hook.Name))
 	})
-	for _, c := range due {
-		if !k.admit(k.calling) {
-			break
+	return needs
+}
+
+// serve makes as many of the calls as the budget allows.
+func (k *hookKeeper) serve() {
+	now := k.turn.now
+	for ; len(k.due) > 0 && k.admit(k.calling); k.due = k.due[1:] {
+		c := k.due[0]
+		if g := k.groups[c.wait.Group]; g == nil || g.waits[c.wait.Instance] != c.wait {
+			continue
+		}
+		// A completion costs no more than a heartbeat, and is the last call that the member needs.
+		late := c.action.Expires().Sub(now) < c.action.Hook.Timeout/4
+		if c.call == hooks.Heartbeat && c.action.Endangers() && k.budget.atLimit(now) && (late || float64(k.demand) > k.budget.rate()*time.Hour.Seconds()/2) {
+			c.call = hooks.CompleteEarly
+			k.demand -= c.action.BeatsAnHour()
 		}
 		k.send(c)
 	}
-	return needs
+	k.budget.favourHooks(len(k.due) > 0 && k.due[0].action.Endangers(), now)
 }
 
 // admit ignores the lane's backoff, as each group and each action has its own.
 func (k *hookKeeper) admit(l *lane) bool {
-	at := pace.Available(l.budget, k.turn.now, 1+l.reserve)
+	at := l.tokenAt(k.turn.now)
 	k.turn.wake(at)
 	return !l.full() && !at.After(k.turn.now)
 }
 
-// list lists a group's hooks if that is due, and puts the drain hook back if it is missing.
-func (k *hookKeeper) list(g *hookedGroup) {
-	if !g.stale || g.busy {
+// date asks when a group's waits began, so that a restart does not move their deadlines.
+func (k *hookKeeper) date(g *hookedGroup) {
+	if !g.undated || g.dating || len(g.ours) == 0 || !k.turn.open(k.listing) {
 		return
 	}
-	if k.turn.wake(g.listAt); g.listAt.After(k.turn.now) || !k.admit(k.listing) {
-		return
-	}
-	g.stale, g.busy = false, true
-	g.listAt = k.turn.now.Add(hookListPause)
-	name := g.View.Name
-	var found []model.Hook
-	k.turn.send(k.listing, func(ctx context.Context) (err error) {
-		found, err = k.cfg.Fleet.Hooks(ctx, name)
-		return err
-	}, func(err error) {
-		if k.finishListing(g, err); err != nil {
-			return
+	g.dating = true
+	waits := g.waits
+	readAll(k.turn, k.listing, k.cfg.Fleet.Activities(g.View.Name), func(activities []model.Activity, _ time.Time, err error) {
+		// Without the permission, the waits count from when they were first seen.
+		g.dating, g.undated = false, err != nil && !awsapi.Denied(err)
+		if !g.undated {
+			k.turn.record(k.listing, nil)
 		}
-		if k.wantsDrainHook(g.Group) && !slices.ContainsFunc(found, func(h model.Hook) bool { return h.Name == hooks.DrainName }) {
-			k.putDrainHook(g)
-		}
-		// --hook is for groups that are dnsd's by their tags, not by default.
-		var globs []string
-		if g.Config.Tagged {
-			globs = k.cfg.Hooks
-		}
-		g.ours = slices.DeleteFunc(found, func(h model.Hook) bool { return !hooks.Ours(h.Name, globs) })
-		for _, w := range g.waits {
-			w.SetHooks(g.ours)
-		}
-	})
-}
-
-func (k *hookKeeper) finishListing(g *hookedGroup, err error) {
-	g.busy, g.err = false, err
-	g.stale = g.stale || err != nil
-	k.nextAt = time.Time{}
-}
-
-func (k *hookKeeper) putDrainHook(g *hookedGroup) {
-	name := g.View.Name
-	g.busy = true
-	k.turn.send(k.listing, func(ctx context.Context) error {
-		return k.cfg.Fleet.PutTerminateHook(ctx, name, hooks.DrainName, hooks.DrainTimeout)
-	}, func(err error) {
-		if k.finishListing(g, err); err == nil {
-			g.stale = g.stale || len(g.waits) > 0
-			k.turn.out.Hooks = append(k.turn.out.Hooks, HookEvent{Group: name, Hook: hooks.DrainName})
+		k.nextAt = time.Time{}
+		for _, activity := range slices.Backward(activities) {
+			if w := waits[activity.Instance]; w != nil {
+				w.Date(activity.Started)
+			}
 		}
 	})
 }
@@ -238,8 +280,9 @@ func (k *hookKeeper) send(c hookCall) {
 		return err
 	}, func(err error) {
 		a.Busy = false
-		if k.calling.busy == 0 {
-			k.nextAt = time.Time{}
+		// The budget's slower pace is the backoff, and the next judgement gives the call its place again.
+		if awsapi.Throttled(err) {
+			return
 		}
 		anew := w.Record(a, c.call, open, err, k.turn.now)
 		if g := k.groups[w.Group]; anew && g != nil && g.waits[w.Instance] == w {
@@ -248,14 +291,16 @@ func (k *hookKeeper) send(c hookCall) {
 		if !open || c.call == hooks.Heartbeat {
 			return
 		}
-		overdue := c.call == hooks.CompleteOverdue
-		if overdue {
-			k.overdue[w.Group] = k.turn.now
+		outcome := completions[c.call]
+		if outcome != HookCompleted {
+			k.unfinished[unfinishedHook{w.Group, outcome}] = k.turn.now
 		}
-		k.turn.out.Hooks = append(k.turn.out.Hooks, HookEvent{w.Group, a.Hook.Name, w.Instance, overdue})
+		k.turn.out.Hooks = append(k.turn.out.Hooks, HookEvent{w.Group, a.Hook.Name, w.Instance, outcome})
 		k.reader.lookAgain(w.Group)
 	})
 }
+
+var completions = map[hooks.Call]HookOutcome{hooks.Complete: HookCompleted, hooks.CompleteOverdue: HookOverdue, hooks.CompleteEarly: HookRushed}
 
 // open counts the actions that are holding members.
 func (k *hookKeeper) open() (n int) {
@@ -276,12 +321,12 @@ type judge struct {
 	store   *facts.Store
 	planner *plan.Planner
 	stuck   func(plan.Key) bool
-	shared  func() ([]plan.SharedName, bool)
+	shared  func() ([]plan.DrainedName, bool)
 	now     time.Time
 }
 
 func newJudge(store *facts.Store, planner *plan.Planner, stuck func(plan.Key) bool, group string, now time.Time) judge {
-	return judge{store, planner, stuck, sync.OnceValues(func() ([]plan.SharedName, bool) { return planner.SharedNames(group) }), now}
+	return judge{store, planner, stuck, sync.OnceValues(func() ([]plan.DrainedName, bool) { return planner.SharedNames(group) }), now}
 }
 
 func (j judge) of(w *hooks.Wait, a *hooks.Action) (verdict hooks.Verdict) {
@@ -295,8 +340,10 @@ func (j judge) of(w *hooks.Wait, a *hooks.Action) (verdict hooks.Verdict) {
 		names, certain = j.planner.OwnNames(w.Group, w.Instance)
 		verdict = w.Launched(j.store, slices.DeleteFunc(names, func(name plan.OwnName) bool { return j.stuck(name.Key) }), j.now)
 	} else {
-		var names []plan.SharedName
-		names, certain = j.shared()
+		shared, allShared := j.shared()
+		numbered, allNumbered := j.planner.SlotNames(w.Group, w.Instance)
+		names := append(numbered, shared...)
+		certain = allShared && allNumbered
 		w.Follow(j.store, names, j.now)
 		verdict = w.Drained(j.store, names, j.now)
 	}

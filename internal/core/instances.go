@@ -40,6 +40,8 @@ type instanceReader struct {
 	strays map[string]bool
 	hints  []model.Hint
 
+	byAZ byAZ
+
 	marking    *lane
 	marksSince time.Time
 }
@@ -55,6 +57,7 @@ func newInstanceReader(t *turn, store *facts.Store, cfg Config, j *journal) *ins
 			first:      t.newLane(lane{most: 2, budget: budget, reserve: 10}),
 			background: t.newLane(lane{most: 1, budget: rate.NewLimiter(5, 5)}),
 		},
+		byAZ:    byAZ{budget: budget, queues: map[string]*azQueue{}},
 		marking: t.newLane(lane{most: 1, budget: budget}),
 	}
 }
@@ -66,7 +69,12 @@ func (r *instanceReader) inTrouble() bool {
 
 func (r *instanceReader) failing() bool { return r.lanes[urgent].failing() || r.lanes[first].failing() }
 
-func (r *instanceReader) want(id string, since time.Time, p priority) { r.wishes[p].add(id, since) }
+func (r *instanceReader) want(id string, since time.Time, p priority) {
+	r.wishes[p].add(id, since)
+	if mayBeZonal(r.lanes[p].err) {
+		r.wantByID(id, since)
+	}
+}
 
 func (r *instanceReader) wantMarks(since time.Time) {
 	r.marksSince = pace.Latest(r.marksSince, since, r.turn.started)
@@ -140,13 +148,14 @@ func (r *instanceReader) step() {
 			r.lanes[p].forgive()
 		}
 		for len(r.wishes[p].order) > 0 && r.turn.open(r.lanes[p]) {
-			ids := r.wishes[p].take(fleet.MaxInstanceIDs, func(id string, since time.Time) fate { return r.judge(id, since, p) })
+			ids := r.wishes[p].take(r.lanes[p].pageSize(fleet.MaxInstanceIDs, r.turn.now), func(id string, since time.Time) fate { return r.judge(id, since, p) })
 			if len(ids) == 0 {
 				break
 			}
 			r.describe(ids, p)
 		}
 	}
+	r.stepByAZ()
 	if r.store.MarksRead().Before(r.marksSince) && r.turn.open(r.marking) {
 		readAll(r.turn, r.marking, r.cfg.Fleet.Interrupted(), r.putMarks)
 	}
@@ -156,9 +165,7 @@ func (r *instanceReader) judge(id string, since time.Time, p priority) fate {
 	in := r.store.Instance(id)
 	asked, underWay := r.asked[id]
 	switch {
-	case !in.Read.IsZero() && !in.Read.Before(since), in.Description != nil && in.Description.Power.Final():
-		return dropped
-	case len(in.Groups) == 0 && in.Hinted.IsZero():
+	case needless(in, since):
 		return dropped
 	case underWay && (!asked.Before(since) || p == background):
 		// If that request fails, the wish is still here.
@@ -167,11 +174,20 @@ func (r *instanceReader) judge(id string, since time.Time, p priority) fate {
 	return granted
 }
 
+func needless(in facts.Instance, since time.Time) bool {
+	return !in.Read.IsZero() && !in.Read.Before(since) || in.Description != nil && in.Description.Power.Final() || len(in.Groups) == 0 && in.Hinted.IsZero()
+}
+
 func (r *instanceReader) describe(ids []string, p priority) {
 	for _, id := range ids {
 		r.asked[id] = r.turn.now
 	}
 	readAll(r.turn, r.lanes[p], r.cfg.Fleet.Instances(ids), func(found []*model.Instance, began time.Time, err error) {
+		if mayBeZonal(err) {
+			for _, id := range r.wishes[p].order {
+				r.wantByID(id, r.wishes[p].since[id])
+			}
+		}
 		byID := make(map[string]*model.Instance, len(found))
 		for _, in := range found {
 			byID[in.ID] = in

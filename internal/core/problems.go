@@ -10,8 +10,8 @@ import (
 	"dnsd/internal/model"
 )
 
-// overdueMemory is how long a hook that ran into its deadline stays a problem.
-const overdueMemory = 10 * time.Minute
+// unfinishedMemory is how long a hook that was completed without its DNS change stays a problem.
+const unfinishedMemory = 10 * time.Minute
 
 // Problems returns every problem, in order.
 func (c *Core) Problems(now time.Time) []model.Problem {
@@ -35,14 +35,20 @@ func (c *Core) Problems(now time.Time) []model.Problem {
 	for group, g := range c.hooks.groups {
 		failed(g.err, "", group)
 	}
-	for group, at := range c.hooks.overdue {
-		if now.Sub(at) < overdueMemory {
-			problems = append(problems, model.Problem{
-				Kind: model.ProblemHook, Group: group, Remedy: "See the other problems and the log for what held it up",
-				Detail: fmt.Sprintf("a lifecycle hook was completed without its DNS change, after %s plus any TTL", hooks.Patience),
-			})
+	for hook, at := range c.hooks.unfinished {
+		problem := model.Problem{
+			Kind: model.ProblemHook, Group: hook.group, Remedy: "See the other problems and the log for what held it up",
+			Detail: fmt.Sprintf("a lifecycle hook was completed without its DNS change, after %s plus any TTL", hooks.Patience),
+		}
+		if hook.outcome == HookRushed {
+			problem.Detail = "a lifecycle hook was completed without its DNS change, as Auto Scaling took too few heartbeats to keep it from ABANDON"
+			problem.Remedy = "Give the hook a longer timeout, or the default result CONTINUE"
+		}
+		if now.Sub(at) < unfinishedMemory {
+			problems = append(problems, problem)
 		}
 	}
+	problems = append(problems, c.setup.problems()...)
 	for _, z := range c.zones.zones {
 		problems = append(problems, z.Problems()...)
 	}
@@ -94,7 +100,7 @@ func (c *Core) unfinished(explained bool) (problems []model.Problem) {
 
 // Failure returns why an idle core has not been able to plan at all, or nil.
 func (c *Core) Failure() error {
-	for _, l := range []*lane{c.setup.identifying, c.setup.finding, c.groups.listing} {
+	for _, l := range append(c.setup.lanes(), c.groups.listing) {
 		if c.planner == nil && l.err != nil {
 			return explained(l.err)
 		}

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"dnsd/internal/awsapi"
 	"dnsd/internal/facts"
@@ -12,54 +14,196 @@ import (
 	"dnsd/internal/route53"
 )
 
-// setup finds the account and the zones. The fleet is read meanwhile, so that
-// hooks are kept alive even if Route 53 is down at the start.
+const (
+	// For so many zones, one listing is cheaper than a look-up each.
+	manyZones = 4
+	// longestSearch is how long the start waits for a zone whose look-up fails for no clear reason.
+	longestSearch = 10 * time.Second
+	// searchPause is how often a missing zone is looked for.
+	searchPause = 30 * time.Second
+)
+
+// setup finds the account and the zones, and goes on looking for those that are
+// missing. The fleet is read meanwhile, so that hooks are kept alive even if
+// Route 53 is down at the start.
 type setup struct {
 	turn   *turn
 	store  *facts.Store
 	cfg    Config
 	budget *route53.Budget
 
-	identifying, finding *lane
+	identifying, listing *lane
 	account              string
-	zones                []model.Zone
+	listed, started      bool
+	searches             []*search
+	given                []model.Zone // to the store
+}
+
+// search is the look-up of one --zone.
+type search struct {
+	ref  route53.ZoneRef
+	lane *lane
+	// zone is missing until it is found, and has what is known of it.
+	zone model.Zone
+	// refusal is set when Route 53 has said that there is no such zone, or none for dnsd.
+	refusal error
+	at      time.Time
 }
 
 func newSetup(t *turn, store *facts.Store, cfg Config, budget *route53.Budget) *setup {
-	return &setup{turn: t, store: store, cfg: cfg, budget: budget, identifying: t.newLane(lane{most: 1}), finding: t.newLane(lane{most: 1})}
+	s := &setup{
+		turn: t, store: store, cfg: cfg, budget: budget, listed: len(cfg.Zones) < manyZones,
+		identifying: t.newLane(lane{most: 1}), listing: t.newLane(lane{most: 1}),
+	}
+	for _, ref := range cfg.Zones {
+		s.searches = append(s.searches, &search{ref: ref, lane: t.newLane(lane{most: 1, zone: ref.ID}), zone: model.Zone{Name: ref.Name, Missing: true}})
+	}
+	return s
 }
 
-func (s *setup) step() {
+func (s *setup) lanes() []*lane {
+	lanes := []*lane{s.identifying}
+	for _, f := range s.searches {
+		lanes = append(lanes, f.lane)
+	}
+	return lanes
+}
+
+// step reports whether the zones have changed.
+func (s *setup) step() (changed bool) {
 	if s.account == "" && s.turn.open(s.identifying) {
-		var identity fleet.Identity
-		s.turn.call(s.identifying, func(ctx context.Context) (err error) {
-			identity, err = s.cfg.Fleet.Identity(ctx)
-			return err
-		}, func(err error) {
-			s.account = identity.Account
-			s.finish(err)
-		})
+		s.identify()
 	}
-	if s.zones == nil && s.turn.open(s.finding) {
-		var zones []model.Zone
-		s.turn.call(s.finding, func(ctx context.Context) (err error) {
-			zones, err = s.cfg.DNS.Zones(ctx, s.cfg.Zones, s.budget.Pace)
-			return err
-		}, func(err error) {
-			s.zones = zones
-			s.finish(err)
-		})
+	if !s.listed && s.turn.open(s.listing) {
+		s.list()
+	}
+	for _, f := range s.searches {
+		if s.listed && f.zone.Missing && !f.at.After(s.turn.now) && s.turn.open(f.lane) {
+			s.find(f)
+		}
+		s.turn.wake(f.at)
+	}
+	if !s.started && !s.start() {
+		return false
+	}
+	zones := s.zones()
+	if changed = !slices.Equal(zones, s.given); changed {
+		s.given = zones
+		s.store.PutZones(s.account, zones)
+	}
+	return changed
+}
+
+func (s *setup) zones() (zones []model.Zone) {
+	for _, f := range s.searches {
+		if f.zone.Name != "" {
+			zones = append(zones, f.zone)
+		}
+	}
+	return zones
+}
+
+// start reports whether work can begin: some zone is found, and none is worth waiting for.
+func (s *setup) start() bool {
+	patient := s.turn.now.Sub(s.turn.started) < longestSearch
+	awaited := func(f *search) bool {
+		return f.zone.Missing && f.refusal == nil && (f.lane.err == nil || patient && !f.lane.failing())
+	}
+	if len(s.searches) > 0 && !slices.ContainsFunc(s.searches, func(f *search) bool { return f.refusal == nil }) {
+		s.turn.out.Fatal = explained(s.searches[0].refusal)
+	}
+	s.started = s.account != "" && !slices.ContainsFunc(s.searches, awaited) && slices.ContainsFunc(s.searches, func(f *search) bool { return !f.zone.Missing })
+	s.turn.out.Started = s.started
+	return s.started
+}
+
+func (s *setup) identify() {
+	var identity fleet.Identity
+	s.turn.call(s.identifying, func(ctx context.Context) (err error) {
+		identity, err = s.cfg.Fleet.Identity(ctx)
+		return err
+	}, func(err error) {
+		s.account = identity.Account
+		if awsapi.Denied(err) || awsapi.BadCredentials(err) {
+			s.turn.out.Fatal = explained(err)
+		}
+	})
+}
+
+func (s *setup) list() {
+	var all []model.Zone
+	s.budget.Spend(s.turn.now, 0)
+	s.turn.call(s.listing, func(ctx context.Context) error {
+		all = s.cfg.DNS.AllZones(ctx)
+		return nil
+	}, func(error) {
+		s.listed = true
+		for _, f := range s.searches {
+			if found := f.ref.Among(all); len(found) == 1 {
+				f.zone = found[0]
+			}
+		}
+	})
+}
+
+func (s *setup) find(f *search) {
+	var found model.Zone
+	var listed []model.Zone
+	nameless := f.zone.Name == ""
+	s.turn.call(f.lane, func(ctx context.Context) (err error) {
+		found, err = s.cfg.DNS.Zone(ctx, f.ref, s.budget.Pace)
+		// Its name keeps what belongs in it from falling into another zone.
+		if err != nil && nameless && len(s.cfg.Zones) > 1 && s.budget.Pace(ctx) == nil {
+			listed = f.ref.Among(s.cfg.DNS.AllZones(ctx))
+		}
+		return err
+	}, func(err error) {
+		_, wrong := errors.AsType[route53.ZoneError](err)
+		switch refused := wrong || awsapi.Denied(err) || awsapi.BadCredentials(err); {
+		case err == nil:
+			f.zone, f.refusal = found, nil
+		case refused:
+			s.turn.record(f.lane, nil)
+			f.refusal, f.at = err, s.turn.now.Add(searchPause)
+		}
+		if len(listed) == 1 {
+			s.turn.record(f.lane, nil)
+			f.zone = listed[0]
+			f.zone.Missing = f.refusal != nil
+		}
+	})
+}
+
+// lose takes in that Route 53 has said that a zone is gone. One of its name may take its place.
+func (s *setup) lose(id string) {
+	for _, f := range s.searches {
+		if f.zone.ID == id && !f.zone.Missing {
+			f.zone.Missing = true
+			f.refusal = route53.ZoneError(fmt.Sprintf("--zone %s: the hosted zone has been deleted", f.ref))
+			f.at = s.turn.now.Add(time.Second)
+		}
 	}
 }
 
-func (s *setup) finish(err error) {
-	if _, wrongZone := errors.AsType[route53.ZoneError](err); wrongZone || awsapi.Denied(err) || awsapi.BadCredentials(err) {
-		s.turn.out.Fatal = explained(err)
+func (s *setup) allFound() bool {
+	return !slices.ContainsFunc(s.searches, func(f *search) bool { return f.zone.Missing })
+}
+
+func (s *setup) problems() (problems []model.Problem) {
+	for _, f := range s.searches {
+		if f.refusal == nil {
+			continue
+		}
+		problem := awsapi.Problem(f.refusal)
+		if _, wrong := errors.AsType[route53.ZoneError](f.refusal); wrong {
+			problem.Detail, problem.Remedy = f.refusal.Error(), "Make the zone, or correct --zone"
+		} else {
+			problem.Detail = "--zone " + f.ref.String() + ": " + problem.Detail
+		}
+		problem.Zone = f.zone.ID
+		problems = append(problems, problem)
 	}
-	if err == nil && s.account != "" && s.zones != nil {
-		s.store.PutZones(s.account, s.zones)
-		s.turn.out.Started = true
-	}
+	return problems
 }
 
 // explained turns an error from AWS into a line with a remedy.

@@ -3,6 +3,7 @@ package core
 import (
 	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -21,6 +22,7 @@ const (
 	throttlesToReport = 30
 	// pageTries is how often a later page is asked for before its listing starts over.
 	pageTries = 3
+	mostCuts  = 2
 )
 
 // After an outage, dnsd is back at work within the longest of these pauses.
@@ -91,16 +93,35 @@ type lane struct {
 	// takes one from starts. Either can be nil.
 	budget, starts *rate.Limiter
 	reserve        float64
-	zone           string // that its calls are about, if any
+	// scaling is set on calls to Auto Scaling, and share on those that give way to hooks.
+	scaling *scalingBudget
+	share   *rate.Limiter
+	zone    string // that its calls are about, if any
 
 	busy      int
 	nextPages []func()
 	failures  int
 	err       error
 	retryAt   time.Time
+	// Pages have been cut to a quarter so many times, the last at cutAt.
+	cuts  int
+	cutAt time.Time
+}
+
+// pageSize returns how many items to ask for, of the most that a page can hold.
+// A page that timed out may have been too large, so later ones are smaller for a while.
+func (l *lane) pageSize(most int, now time.Time) int {
+	return max(1, most>>(2*l.cutsAt(now)))
+}
+
+func (l *lane) cutsAt(now time.Time) int {
+	return max(0, l.cuts-int(now.Sub(l.cutAt)/time.Minute))
 }
 
 func (t *turn) newLane(l lane) *lane {
+	if l.scaling != nil {
+		l.budget = l.scaling.calls
+	}
 	t.lanes = append(t.lanes, &l)
 	return &l
 }
@@ -109,10 +130,18 @@ func (l *lane) full() bool { return l.busy+len(l.nextPages) >= l.most }
 
 // pageAt returns when the lane can make another request.
 func (l *lane) pageAt(now time.Time) time.Time {
-	if l.budget == nil {
-		return l.retryAt
+	return pace.Latest(l.retryAt, l.tokenAt(now))
+}
+
+// tokenAt is pageAt without the backoff.
+func (l *lane) tokenAt(now time.Time) (at time.Time) {
+	if l.budget != nil {
+		at = pace.Available(l.budget, now, 1+l.reserve)
 	}
-	return pace.Latest(l.retryAt, pace.Available(l.budget, now, 1+l.reserve))
+	if l.share != nil {
+		at = pace.Latest(at, pace.Available(l.share, now, 1))
+	}
+	return at
 }
 
 // readAt returns when it can begin another read, unless it is full.
@@ -162,14 +191,19 @@ func (t *turn) record(l *lane, err error) {
 		// Calls that fail side by side are one failure.
 		l.failures++
 		l.retryAt = t.now.Add(t.jitter(callBackoff.After(l.failures)))
+		if errors.Is(err, context.DeadlineExceeded) {
+			l.cuts, l.cutAt = min(l.cutsAt(t.now)+1, mostCuts), t.now
+		}
 	}
 }
 
 // send hands out a call. The request runs outside the core, and finish inside.
 func (t *turn) send(l *lane, request func(context.Context) error, finish func(error)) {
 	l.busy++
-	if l.budget != nil {
-		l.budget.ReserveN(t.now, 1)
+	for _, limiter := range []*rate.Limiter{l.budget, l.share} {
+		if limiter != nil {
+			limiter.ReserveN(t.now, 1)
+		}
 	}
 	t.out.Calls = append(t.out.Calls, &Call{request: request, lane: l, finish: finish})
 }

@@ -30,6 +30,8 @@ type zoneWorker struct {
 	budget  *route53.Budget
 	changes *changeTracker
 	journal *journal
+	// lose is told of a zone that Route 53 no longer has.
+	lose func(id string)
 
 	zones     []*zone
 	byID      map[string]*zone
@@ -52,24 +54,45 @@ type zone struct {
 	wroteLast, answered bool
 }
 
-func newZoneWorker(t *turn, store *facts.Store, cfg Config, budget *route53.Budget, changes *changeTracker, j *journal) *zoneWorker {
+func newZoneWorker(t *turn, store *facts.Store, cfg Config, budget *route53.Budget, changes *changeTracker, j *journal, lose func(string)) *zoneWorker {
 	const usualRate = 5
 	return &zoneWorker{
-		turn: t, store: store, cfg: cfg, budget: budget, changes: changes, journal: j, byID: map[string]*zone{}, awaited: map[plan.Key][]facts.Dep{},
+		turn: t, store: store, cfg: cfg, budget: budget, changes: changes, journal: j, lose: lose, byID: map[string]*zone{}, awaited: map[plan.Key][]facts.Dep{},
 		auditPace: rate.NewLimiter(rate.Limit(auditRate*min(1, cfg.Rate/usualRate)), 4),
 	}
 }
 
-// takeZones begins work on the zones that the store has been given.
+// takeZones turns to the zones that the store has now. Their edits are all planned anew.
 func (w *zoneWorker) takeZones() {
-	for _, found := range w.store.Zones[len(w.zones):] {
-		z := &zone{Zone: writer.New(w.store, found), lane: w.turn.newLane(lane{most: 1, zone: found.ID})}
-		if w.cfg.Goal != Identify {
-			z.StartScan()
+	earlier := w.byID
+	w.zones, w.byID = nil, map[string]*zone{}
+	clear(w.awaited)
+	for _, found := range w.store.Zones {
+		z := earlier[found.ID]
+		delete(earlier, found.ID)
+		if z == nil {
+			z = &zone{Zone: writer.New(w.store, found), lane: w.turn.newLane(lane{most: 1, zone: found.ID})}
+			if w.cfg.Goal != Identify {
+				z.StartScan()
+			}
+		}
+		for p := range z.Edits() {
+			z.Drop(p.Name)
 		}
 		w.zones = append(w.zones, z)
 		w.byID[found.ID] = z
 	}
+	w.turn.lanes = slices.DeleteFunc(w.turn.lanes, func(l *lane) bool { return earlier[l.zone] != nil && earlier[l.zone].lane == l })
+}
+
+// request makes one request about a zone, with so many changes.
+func (w *zoneWorker) request(z *zone, changes int, request func(context.Context) error, finish func(error)) {
+	requestRoute53(w.turn, w.budget, z.lane, changes, request, func(err error) {
+		finish(err)
+		if awsapi.Code(err) == "NoSuchHostedZone" {
+			w.lose(z.Facts.ID)
+		}
+	})
 }
 
 func (w *zoneWorker) wantUrgently(need facts.Need) {
@@ -83,7 +106,7 @@ func (w *zoneWorker) wantForHook(need facts.Need) {
 func (w *zoneWorker) stuck(key plan.Key) bool { return w.byID[key.Zone].Stuck(key.Name) }
 
 func (w *zoneWorker) inReach() bool {
-	return !slices.ContainsFunc(w.zones, func(z *zone) bool { return !z.answered || z.lane.failing() })
+	return !slices.ContainsFunc(w.zones, func(z *zone) bool { return !z.answered || z.lane.failing() || z.Denied() })
 }
 
 func (w *zoneWorker) audit() {
@@ -180,9 +203,10 @@ func (w *zoneWorker) startPage(z *zone) bool {
 func (w *zoneWorker) read(z *zone, read writer.Range, put func(page route53.Page, began time.Time)) {
 	z.wroteLast = false
 	began := w.turn.now
+	limit := min(read.Limit, z.lane.pageSize(route53.MaxPage, began))
 	var page route53.Page
-	requestRoute53(w.turn, w.budget, z.lane, 0, func(ctx context.Context) (err error) {
-		page, err = w.cfg.DNS.Read(ctx, z.Facts.ID, read.From, read.Limit)
+	w.request(z, 0, func(ctx context.Context) (err error) {
+		page, err = w.cfg.DNS.Read(ctx, z.Facts.ID, read.From, limit)
 		return err
 	}, func(err error) {
 		w.store.PutUnreadable(z.Facts, z.lane.failing())
@@ -203,7 +227,7 @@ func (w *zoneWorker) startRoomCheck(z *zone) bool {
 		return false
 	}
 	var used, limit int
-	requestRoute53(w.turn, w.budget, z.lane, 0, func(ctx context.Context) (err error) {
+	w.request(z, 0, func(ctx context.Context) (err error) {
 		used, limit, err = w.cfg.DNS.Room(ctx, z.Facts.ID)
 		return err
 	}, func(err error) {
@@ -230,7 +254,7 @@ func (w *zoneWorker) startWrite(z *zone) bool {
 	z.Sent(batch)
 	z.wroteLast = true
 	var id string
-	requestRoute53(w.turn, w.budget, z.lane, batch.Size.Changes, func(ctx context.Context) (err error) {
+	w.request(z, batch.Size.Changes, func(ctx context.Context) (err error) {
 		id, err = w.cfg.DNS.Write(ctx, z.Facts.ID, batch.Changes)
 		return err
 	}, func(err error) {

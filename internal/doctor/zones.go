@@ -21,7 +21,7 @@ func (e *examination) checkZones(ctx context.Context) (readable bool) {
 		if ref.ID == "" {
 			action, resource = "route53:ListHostedZonesByName", ""
 		}
-		zones, err := e.dns.Zones(ctx, []route53.ZoneRef{ref}, e.budget.Pace)
+		zone, err := e.dns.Zone(ctx, ref, e.budget.Pace)
 		if _, wrong := errors.AsType[route53.ZoneError](err); wrong {
 			e.findings = append(e.findings, failureOf(Zones, err))
 			err = nil
@@ -32,8 +32,8 @@ func (e *examination) checkZones(ctx context.Context) (readable bool) {
 			continue
 		}
 		switch {
-		case e.tried(action, resource, err) && len(zones) > 0:
-			readable = e.checkZone(ctx, zones[0]) && readable
+		case e.tried(action, resource, err) && zone.ID != "":
+			readable = e.checkZone(ctx, zone) && readable
 		case awsapi.Action(err) == assumeRole:
 			return false
 		default:

@@ -104,6 +104,14 @@ func (s *Store) Instance(id string) Instance {
 	return Instance{}
 }
 
+// AZ returns a member's availability zone, or "" for an instance in no known group.
+func (s *Store) AZ(id string) string {
+	if in := s.instances[id]; in != nil && len(in.groups) > 0 {
+		return in.groups[0].member(id).AZ
+	}
+	return ""
+}
+
 // PutInstance takes in EC2's description of an instance, or nil if its reply
 // had none. It reports whether an earlier description has changed.
 func (s *Store) PutInstance(id string, found *model.Instance, began, now time.Time) (changed bool) {

@@ -21,6 +21,8 @@ type Store struct {
 	Owner stored.Owner
 	// Zones are in the order in which they were given.
 	Zones []*Zone
+	// MissingZones are the others that were given, as far as their names are known.
+	MissingZones []model.Zone
 	// Listed is when the last complete listing of the groups began.
 	Listed time.Time
 
@@ -64,20 +66,35 @@ func (s *Store) TakeChanges() Changes {
 	return taken
 }
 
-// PutZones takes in the account and the zones, of which nothing is read yet.
+// PutZones takes in the account and all the zones.
+// What is known of a zone stays for as long as it does.
 func (s *Store) PutZones(account string, zones []model.Zone) {
 	s.Owner.Account = account
+	known := s.zoneByID
+	clear(s.doubts)
+	s.Zones, s.zoneByID, s.MissingZones = nil, map[string]*Zone{}, nil
 	for _, found := range zones {
-		z := &Zone{
-			Zone: found, Owner: s.Owner.Hash(found.ID), names: map[string]*Name{}, groups: map[string]*Group{},
-			marked: map[string]map[string]struct{}{}, delegated: map[string]bool{}, remembered: map[string]*Past{},
-		}
-		s.Zones = append(s.Zones, z)
-		s.zoneByID[z.ID] = z
-		for _, g := range s.groups {
-			s.index(g, z)
+		switch {
+		case found.Missing:
+			s.MissingZones = append(s.MissingZones, found)
+		case s.zoneByID[found.ID] == nil:
+			if s.zoneByID[found.ID] = known[found.ID]; known[found.ID] == nil {
+				s.zoneByID[found.ID] = s.newZone(found)
+			}
+			s.Zones = append(s.Zones, s.zoneByID[found.ID])
 		}
 	}
+}
+
+func (s *Store) newZone(found model.Zone) *Zone {
+	z := &Zone{
+		Zone: found, Owner: s.Owner.Hash(found.ID), names: map[string]*Name{}, groups: map[string]*Group{},
+		marked: map[string]map[string]struct{}{}, delegated: map[string]bool{}, remembered: map[string]*Past{},
+	}
+	for _, g := range s.groups {
+		s.index(g, z)
+	}
+	return z
 }
 
 func (s *Store) index(g *Group, z *Zone) {

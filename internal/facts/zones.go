@@ -166,7 +166,7 @@ func (s *Store) PutRecords(z *Zone, record string, sets []model.RecordSet, began
 	}
 	first, changed := asOf.IsZero(), !model.EqualSets(*known, sets)
 	if changed && !first {
-		z.remember(key, now).clearWithdrawals()
+		z.remember(key, false, now).clearWithdrawals()
 		n.Overwritten = true
 	}
 	if changed || first {
@@ -228,7 +228,11 @@ func (s *Store) PutWhole(z *Zone, began, now time.Time) (missed []stored.Key) {
 // take the given members out of it. The swap counts as a read.
 func (s *Store) PutWrite(key stored.Key, changes []model.Change, withdrawn []string, change *Change, now time.Time) {
 	z := s.Zone(key.Zone)
-	z.remember(key, now).withdraw(withdrawn, change)
+	// Of an own name, only a cut in the TTL is worth remembering: it leaves the values as they are.
+	cut := len(withdrawn) > 0 && slices.ContainsFunc(changes, func(c model.Change) bool {
+		return !c.Delete && slices.Equal(c.Set.Values, model.FindSet(z.name(key.Name).Sets, c.Set.Type).Values)
+	})
+	z.remember(key, cut, now).withdraw(withdrawn, change)
 	n := z.entry(key.Name)
 	// Earlier edits and reports may still refer to the old lists.
 	n.Sets, n.MarkerSets = slices.Clone(n.Sets), slices.Clone(n.MarkerSets)

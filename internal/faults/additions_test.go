@@ -84,6 +84,10 @@ func (w *world) possibleClaims(g group, versions []group, v window) (claims []cl
 		}
 	}
 	p := widestPool(g.numbered(), versions)
+	p.kept = map[string][]int{}
+	for _, slot := range w.held[g.Name] {
+		p.kept[g.Name] = append(p.kept[g.Name], slot.is)
+	}
 	for _, id := range ids {
 		g.Instances = w.mixedViews(id, v)
 		claims = g.appendClaims(claims, nil, p)
@@ -97,20 +101,21 @@ func (w *world) possibleClaims(g group, versions []group, v window) (claims []cl
 
 // widestPool returns a pool without members, as large as any view can make it.
 func widestPool(template dnsName, versions []group) (p pool) {
-	desired := map[string]int{}
+	desired, first := map[string]int{}, 0
 	for _, g := range versions {
 		if g.numbered() != template {
 			continue
 		}
 		desired[g.Name] = max(desired[g.Name], g.Desired)
 		for _, r := range g.rules {
-			p.count = max(p.count, r.slots)
+			p.count, first = max(p.count, r.first+r.slots), max(first, r.first)
 		}
 	}
 	for _, n := range desired {
 		p.desired += n
 	}
 	p.count = max(p.count, p.desired)
+	p.desired += first
 	return p
 }
 

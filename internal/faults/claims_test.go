@@ -34,6 +34,8 @@ type claim struct {
 	home string
 	// suspect is set on a shared name that the tag may not start.
 	suspect bool
+	// cuts is set when the member is about to go, and drains when a terminate hook may hold it.
+	cuts, drains bool
 }
 
 // group is a true group with its tags read.
@@ -44,14 +46,17 @@ type group struct {
 
 // pool is the slots that some groups share.
 type pool struct {
-	count, desired int
-	members        []awssim.Instance // those that have not left
+	first, count, desired int
+	members               []awssim.Instance // those that have not left
+	// kept holds, by group, the vacancies that are kept for it.
+	kept map[string][]int
 }
 
 // fleet is all that DNS should be a function of.
 type fleet struct {
 	groups  []group
-	numbers map[string]int // by instance id, as the zones have them
+	numbers map[string]int   // by instance id, as the zones have them
+	homes   map[string][]int // by group, the slots that the zones say it has or wants back
 }
 
 var attached = []string{
@@ -97,7 +102,7 @@ func (f fleet) pools() map[dnsName]pool {
 		p := pools[key]
 		p.desired += g.Desired
 		for _, r := range g.rules {
-			limits[key] = max(limits[key], r.slots)
+			limits[key], p.first = max(limits[key], r.slots), max(p.first, r.first)
 		}
 		p.count = cmp.Or(limits[key], p.desired)
 		for _, m := range g.Instances {
@@ -107,13 +112,38 @@ func (f fleet) pools() map[dnsName]pool {
 		}
 		pools[key] = p
 	}
+	for _, g := range f.groups {
+		if p, ok := pools[g.numbered()]; ok && !g.Deleting {
+			if p.kept == nil {
+				p.kept = map[string][]int{}
+			}
+			p.kept[g.Name] = slices.DeleteFunc(slices.Clone(f.homes[g.Name]), func(slot int) bool { return f.isHeld(p, slot) })
+			pools[g.numbered()] = p
+		}
+	}
 	return pools
+}
+
+func (f fleet) isHeld(p pool, slot int) bool {
+	return slices.ContainsFunc(p.members, func(m awssim.Instance) bool { n, ok := f.numbers[m.ID]; return ok && n == slot })
+}
+
+// active counts the members that are neither gone nor in standby, and of those the ones with a slot.
+func (f fleet) active(g group) (members, holders int) {
+	for _, m := range g.Instances {
+		if _, seated := f.numbers[m.ID]; present(m) && m.LifecycleState != "Standby" {
+			if members++; seated {
+				holders++
+			}
+		}
+	}
+	return members, holders
 }
 
 func (f fleet) vacancies(p pool) []int {
 	var vacant []int
-	for slot := range p.count {
-		if !slices.ContainsFunc(p.members, func(m awssim.Instance) bool { n, ok := f.numbers[m.ID]; return ok && n == slot }) {
+	for slot := p.first; slot < p.first+p.count; slot++ {
+		if !f.isHeld(p, slot) {
 			vacant = append(vacant, slot)
 		}
 	}
@@ -245,7 +275,12 @@ func (c *claimant) addresses(m awssim.Instance) []address {
 func (c *claimant) parkings() {
 	if isNumbered(c.template) {
 		for _, slot := range c.fleet.vacancies(c.pool) {
-			c.park(strings.ReplaceAll(c.template, "{n}", strconv.Itoa(slot)), slot < c.pool.desired)
+			c.park(strings.ReplaceAll(c.template, "{n}", strconv.Itoa(slot)), slot < c.pool.first+c.pool.desired)
+		}
+		for _, slot := range c.pool.kept[c.group.Name] {
+			if slot >= c.pool.first+c.pool.desired {
+				c.park(strings.ReplaceAll(c.template, "{n}", strconv.Itoa(slot)), true)
+			}
 		}
 	} else if !strings.Contains(c.template, "{") {
 		c.park(c.template, c.group.Desired > 0)
@@ -296,6 +331,7 @@ func (c *claimant) member(m awssim.Instance, target bool) {
 	}
 	for _, a := range addresses {
 		c.add(name, a.kind, a.value, r, m.ID)
+		c.noteLeaving(m)
 		if labels := strings.Split(a.value, "."); target && c.rule.ptr && labels[0] == "10" {
 			slices.Reverse(labels)
 			c.add(strings.Join(labels, ".")+".in-addr.arpa", "PTR", name+".", r, m.ID)
@@ -306,7 +342,15 @@ func (c *claimant) member(m awssim.Instance, target bool) {
 	}
 	if service, port, ok := strings.Cut(c.rule.srv, ":"); ok && target {
 		c.add(service, "SRV", "0 0 "+port+" "+name+".", min(r, sharedRank(m, true)), m.ID)
+		c.noteLeaving(m)
 	}
+}
+
+// noteLeaving says on the latest claim what its member's going means for the TTL.
+func (c *claimant) noteLeaving(m awssim.Instance) {
+	last := &c.all[len(c.all)-1]
+	last.cuts = !last.own && m.SpotMarked || last.own && last.numbered && m.LifecycleState == "Terminating:Wait"
+	last.drains = !last.own && strings.HasSuffix(m.LifecycleState, ":Wait") && m.LifecycleState != "Pending:Wait"
 }
 
 // dashed spells an address as {ip} does.
@@ -323,6 +367,8 @@ type wantedSet struct {
 	values []string
 	ttl    int64 // -1 if any will do
 	parked bool
+	// mayLag is set when a longer TTL may have to wait for the end of a drain.
+	mayLag bool
 }
 
 // resolve returns the sets that the best claims on each name make.
@@ -338,12 +384,20 @@ func resolve(claims []claim) map[record]wantedSet {
 			ttls[family(c)] = c.ttl
 		}
 	}
+	wins := func(c claim) bool { return c.value != "" && c.rank != unpublished && c.rank == best[family(c)] }
+	draining := map[dnsName]bool{}
+	for _, c := range claims {
+		if c.cuts && wins(c) {
+			ttls[family(c)] = min(ttls[family(c)], 10)
+		}
+		draining[c.dnsName] = draining[c.dnsName] || c.drains
+	}
 	wanted := map[record]wantedSet{}
 	for _, c := range claims {
-		if c.value == "" || c.rank == unpublished || c.rank != best[family(c)] {
+		if !wins(c) {
 			continue
 		}
-		set := wantedSet{values: append(wanted[c.record].values, c.value), ttl: ttls[family(c)], parked: c.rank <= parkedByChoice}
+		set := wantedSet{values: append(wanted[c.record].values, c.value), ttl: ttls[family(c)], parked: c.rank <= parkedByChoice, mayLag: draining[c.dnsName]}
 		slices.Sort(set.values)
 		if set.values = slices.Compact(set.values); set.parked {
 			set.ttl = min(set.ttl, 10)

@@ -85,7 +85,7 @@ func (s *story) squat() {
 		{{Name: name, Type: "A", Alias: "balancer.elsewhere.test.", AliasZoneID: "Z2"}},
 		{{Name: name, Type: "A", TTL: 300, Values: []string{strangersAddress}, SetIdentifier: "blue", Weight: 1}},
 		{plain, marker("dnsd1 o=aaaaaaaaaa s=4 t=A g=bbbbbbbb")},
-		{plain, marker("dnsd2 from the future")},
+		{plain, marker("dnsd3 from the future")},
 	}...)
 	occupied := false
 	for r := range s.published() {

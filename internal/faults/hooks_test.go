@@ -49,6 +49,7 @@ func (w *world) judgeAction(a awssim.Action) {
 	case time.Since(waiting.since) >= patience || !settled || g.paused:
 	case a.Transition == awssim.Terminating:
 		w.judgeDrain(a, g)
+		w.judgeSlotDrain(a, g)
 	case !g.held && waiting.is == "Pending:Wait":
 		w.judgeLaunch(a, g, from)
 	}
@@ -105,6 +106,22 @@ func (w *world) judgeDrain(a awssim.Action, g group) {
 			w.fail("early: %s released %s, which is still in %v", a.EndedBy, a.InstanceID, f)
 		} else if until := w.knownCachedUntil(a.EndedBy, f); time.Now().Before(until) {
 			w.fail("early: %s released %s, but resolvers have %v until %s", a.EndedBy, a.InstanceID, f, w.clock(until))
+		}
+	}
+}
+
+// judgeSlotDrain checks that resolvers have a member's numbered names only with a short TTL.
+func (w *world) judgeSlotDrain(a awssim.Action, g group) {
+	began := w.states[a.InstanceID].since
+	for _, c := range w.claims {
+		set, _ := w.lookUp(c.record)
+		if c.member != a.InstanceID || !c.own || !c.cuts || !slices.Contains(set.Values, c.value) || g.held || w.contested(c.dnsName) || !w.meddled[c.dnsName].IsZero() {
+			continue
+		}
+		versions := w.versions[c.record]
+		cutSince := !versions[len(versions)-1].since.Before(began)
+		if set.TTL > 10 || cutSince && time.Until(w.cachedUntil[c.fact]) > 10*time.Second+w.propagation {
+			w.fail("early: %s released %s, but resolvers can have %v for long", a.EndedBy, a.InstanceID, c.fact)
 		}
 	}
 }

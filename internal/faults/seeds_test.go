@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"dnsd/internal/awssim"
+	"dnsd/internal/route53"
 )
 
 func setting(t *testing.T, name string, otherwise int) int {
@@ -101,7 +102,7 @@ func TestASeedReplays(t *testing.T) {
 
 var faultKinds = []string{
 	"lost event", "late event", "repeated event", "lag", "omission", "hidden", "failed page", "throttled", "neighbour",
-	"lost reply", "hang", "slow", "expired credentials", "outage", "pause", "kill", "zone outage", "denied zone", "group outage",
+	"lost reply", "hang", "slow", "expired credentials", "outage", "pause", "kill", "zone outage", "denied zone", "group outage", "AZ outage",
 }
 
 func runSeed(t *testing.T, seed int) (w *world) {
@@ -135,6 +136,7 @@ func drawAWS(d dice) awssim.Config {
 		PendingTime:     pick(d, 0, 300*time.Millisecond, 4*time.Second),
 		TerminatingTime: pick(d, 0, 300*time.Millisecond, 4*time.Second),
 		ProceedTime:     pick(d, 0, 300*time.Millisecond),
+		ScalingCalls:    pick(d, awssim.Bucket{}, awssim.Bucket{Burst: 40, PerSecond: 20}),
 	}
 	share := pick(d, 0.1, 0.5)
 	for _, quirk := range reflect.ValueOf(&cfg.Quirks).Elem().Fields() {
@@ -155,6 +157,9 @@ func (s *story) begin() {
 	s.options.Meltwater = s.chance(0.5)
 	if s.chance(0.5) {
 		s.options.Hooks = []string{hookGlob}
+	}
+	if s.chance(0.15) {
+		s.options.Zones = append(s.options.Zones, pick(s.dice, route53.ZoneRef{ID: "ZDELETED"}, route53.ZoneRef{Name: "deleted." + privateZone}))
 	}
 	s.putForeign(privateZone, awssim.RecordSet{Name: "www." + privateZone, Type: "A", TTL: 300, Values: []string{strangersAddress}})
 	for _, name := range []string{"web", "db"}[:1+s.IntN(2)] {

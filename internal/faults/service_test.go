@@ -117,7 +117,7 @@ func (s *story) anyTag(v *service) (key, value string) {
 		append([]string{"dnsd:ttl", ""}, ttls...),
 		append([]string{"dnsd:address"}, addresses...),
 		append([]string{"dnsd:empty"}, empties...),
-		{"dnsd:slots", "", "2", "4"},
+		{"dnsd:slots", "", "2", "4", "1-3"},
 		{"dnsd:srv", "", "_peer._tcp." + v.pool() + ":2380"},
 		{"dnsd:drain", "", "true"},
 		{meltwaterTag, "", s.meltwaterPattern(v)},

@@ -3,6 +3,7 @@ package faults
 import (
 	"hash/maphash"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -70,7 +71,7 @@ func (w *world) updateStakes() {
 		if c.points() {
 			s.reliesOn = include(s.reliesOn, c.target())
 		}
-		if c.rank != unpublished {
+		if c.rank != unpublished || c.drains {
 			digests[c.dnsName] += maphash.Comparable(digestSeed, c)
 		}
 	}
@@ -82,7 +83,7 @@ func (w *world) updateStakes() {
 	for _, g := range w.fleet.groups {
 		if template := g.numbered(); template.name != "" {
 			n := slotsOf(template.zone, g.Name)
-			digests[n] += w.stakeIn(n).addPool(g.Name, pools[template], w.fleet.numbers)
+			digests[n] += w.stakeIn(n).addPool(g.Name, pools[template], w.fleet.numbers) + maphash.Comparable(digestSeed, g.Name+" "+strconv.Itoa(g.Desired))
 		}
 	}
 	for n := range w.claimed {
@@ -102,7 +103,7 @@ func (s *stake) addPool(group string, p pool, numbers map[string]int) uint64 {
 		seated           bool
 	}
 	s.groups = include(s.groups, group)
-	digest := maphash.Comparable(digestSeed, p.count)
+	digest := maphash.Comparable(digestSeed, [2]int{p.first, p.count})
 	for _, m := range p.members {
 		s.members = include(s.members, m.ID)
 		slot, seated := numbers[m.ID]

@@ -21,10 +21,12 @@ type marker struct {
 	parked, own   bool
 	kinds, groups []string
 	slots         map[int]string // the holders' hashes
+	// keptFor holds, from a record of homes, the group that has each slot or wants it back.
+	keptFor map[int]string
 }
 
 func readMarker(set awssim.RecordSet) marker {
-	m := marker{slots: map[int]string{}}
+	m := marker{slots: map[int]string{}, keptFor: map[int]string{}}
 	for field := range strings.FieldsSeq(strings.ReplaceAll(strings.Join(set.Values, " "), `"`, "")) {
 		key, value, _ := strings.Cut(field, "=")
 		items := strings.Split(value, ",")
@@ -37,6 +39,13 @@ func readMarker(set awssim.RecordSet) marker {
 			m.kinds = items
 		case "g":
 			m.groups = append(m.groups, items...)
+		}
+		if first, err := strconv.Atoi(strings.TrimPrefix(key, "h")); err == nil {
+			for i, home := range items {
+				if home != "" && !strings.HasSuffix(home, "-") {
+					m.keptFor[first+i] = home[:8]
+				}
+			}
 		}
 		if first, err := strconv.Atoi(strings.TrimPrefix(key, "n")); err == nil {
 			for i, holder := range items {
@@ -58,7 +67,11 @@ func holderHash(instance string) string { return storedHash(10, "holder", instan
 
 // lists reports whether a marker in a zone has a group among those behind its name.
 func (w *world) lists(m marker, zone, group string) bool {
-	return slices.Contains(m.groups, storedHash(8, "group", w.zones[zone], w.sim.Account(), w.sim.Region(), "default", group))
+	return slices.Contains(m.groups, w.groupHash(zone, group))
+}
+
+func (w *world) groupHash(zone, group string) string {
+	return storedHash(8, "group", w.zones[zone], w.sim.Account(), w.sim.Region(), "default", group)
 }
 
 // nameOf undoes Route 53's spelling of a set's name.
@@ -73,6 +86,8 @@ func recordOf(zone string, set awssim.RecordSet) record {
 func isAddress(kind string) bool { return kind == "A" || kind == "AAAA" }
 
 func isTable(n dnsName) bool { return strings.HasPrefix(n.name, tablePrefix) }
+
+func isHomes(n dnsName) bool { return strings.HasPrefix(n.name, tablePrefix+"homes.") }
 
 // markerOf returns the record that marks a name. A slot record marks itself.
 func markerOf(n dnsName) record {

@@ -39,6 +39,7 @@ func (s *story) faults() []move {
 		{2, s.failZone},
 		{1, s.denyZone},
 		{1, s.failGroup},
+		{1, s.failAZ},
 		{3, func() { s.setTrap(trap{pause: s.upTo(2 * time.Minute)}) }},
 		{3, func() { s.setTrap(trap{downtime: s.upTo(30 * time.Second)}) }},
 	}
@@ -97,7 +98,9 @@ func (s *story) hideMember() {
 	}
 }
 
-func (s *story) anyZoneID() string { return pick(s.dice, s.options.Zones...).ID }
+func (s *story) anyZoneID() string {
+	return s.zones[pick(s.dice, slices.Sorted(maps.Keys(s.zones))...)]
+}
 
 // failZone has every call about one zone go wrong, which must delay no other.
 func (s *story) failZone() {
@@ -118,6 +121,15 @@ func (s *story) denyZone() {
 func (s *story) failGroup() {
 	name := s.anyGroup().Name
 	s.strike("group outage", 1, func(c awssim.Call) bool { return c.Group == name }, pick(s.dice, awssim.Fault{Hang: true}, broken))
+}
+
+// failAZ has EC2 answer only the calls that name instances outside one availability zone.
+func (s *story) failAZ() {
+	az, length := s.anyMember().Zone, 2*time.Second+s.upTo(time.Minute)
+	s.sim.SetZoneOutage(az, true)
+	s.later(length, func() { s.sim.SetZoneOutage(az, false) })
+	// The delay only has the calls counted as struck.
+	s.cast("AZ outage", length, sometimes(s.fork(), 1, calls("ec2:"), awssim.Fault{DelayBefore: time.Millisecond}))
 }
 
 func (s *story) noisyNeighbour() {

@@ -31,9 +31,10 @@ type rule struct {
 	ttl     int64 // -1 if unusable
 	address []string
 	empty   string
-	slots   int
-	srv     string
-	ptr     bool
+	// slots is how many there are, from the number first.
+	first, slots int
+	srv          string
+	ptr          bool
 }
 
 var (
@@ -92,7 +93,9 @@ func (c *config) readRule(s scope, settings map[string]string) {
 		r.empty = "park"
 	}
 	var err error
-	if r.slots, err = strconv.Atoi(settings["slots"]); err != nil && settings["slots"] != "" {
+	if settings["slots"] == "1-3" {
+		r.first, r.slots = 1, 3
+	} else if r.slots, err = strconv.Atoi(settings["slots"]); err != nil && settings["slots"] != "" {
 		c.held = true
 	}
 	if (r.srv != "" || r.ptr) && !slices.ContainsFunc(r.templates, dnsName.isOwn) {

@@ -35,6 +35,8 @@ type truth struct {
 	// groupNames holds every group that there has been.
 	groupNames []string
 	standings  map[string]lasting[standing]
+	// single holds the groups that want exactly one member.
+	single map[string]lasting[standing]
 	// membersChanged is when a member of each group last changed.
 	membersChanged map[string]time.Time
 	firstLaunched  map[string]time.Time
@@ -139,6 +141,8 @@ func (w *world) noteStandings() {
 		standings[g.Name] = standing{w.governed[g.Name].is, g.held, g.Deleting}
 	}
 	w.standings = carry(w.standings, standings)
+	maps.DeleteFunc(standings, func(name string, s standing) bool { return w.group(name).Desired != 1 || s.held || s.deleting })
+	w.single = carry(w.single, standings)
 }
 
 // noteMembers notes how the members differ from those of the fleet before.
@@ -187,7 +191,8 @@ func (w *world) noteMembers(before fleet) {
 // by the rules that were meant.
 func (w *world) reckon() {
 	meant := fleet{groups: slices.Clone(w.fleet.groups), numbers: w.numbers()}
-	w.fleet.numbers = meant.numbers
+	w.fleet.numbers, w.fleet.homes = meant.numbers, w.homesByGroup()
+	meant.homes = w.fleet.homes
 	for i, g := range meant.groups {
 		meant.groups[i].rules = w.meant[g.Name]
 	}
@@ -201,7 +206,7 @@ func (w *world) reckon() {
 	}
 	owed := map[fact]claim{}
 	for _, c := range meantClaims {
-		if c.ttl = 0; c.member != "" && c.value != "" {
+		if c.ttl, c.cuts, c.drains = 0, false, false; c.member != "" && c.value != "" {
 			w.origins[c.fact] = c
 		}
 		// Allowance: a member in standby stays listed when its instance is gone, so
@@ -215,7 +220,12 @@ func (w *world) reckon() {
 		for _, m := range p.members {
 			numbered[m.ID] = struct{}{}
 		}
-		if len(p.members) <= p.count && len(meant.vacancies(p)) >= len(meant.unseated(p)) {
+		lacking, surplus := 0, false
+		for name := range p.kept {
+			members, _ := meant.active(meant.group(name))
+			lacking, surplus = lacking+max(0, meant.group(name).Desired-members), surplus || members > meant.group(name).Desired
+		}
+		if !surplus && len(p.members) <= p.count && len(meant.vacancies(p)) >= len(meant.unseated(p))+lacking {
 			roomy[template] = struct{}{}
 		}
 	}
@@ -231,6 +241,21 @@ func (w *world) numbers() map[string]int {
 		}
 	}
 	return numbers
+}
+
+func (w *world) homesByGroup() map[string][]int {
+	homes := map[string][]int{}
+	for n, m := range w.homes {
+		for _, g := range w.fleet.groups {
+			hash := w.groupHash(n.zone, g.Name)
+			for slot, group := range m.keptFor {
+				if group == hash && !slices.Contains(homes[g.Name], slot) {
+					homes[g.Name] = slices.Sorted(slices.Values(append(homes[g.Name], slot)))
+				}
+			}
+		}
+	}
+	return homes
 }
 
 // group returns a group, or the zero group if it is gone.

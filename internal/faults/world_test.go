@@ -20,13 +20,14 @@ import (
 // world is a simulated AWS, the replicas that run on it and the oracle that
 // watches both.
 type world struct {
-	t       *testing.T
-	sim     *awssim.Sim
-	quirks  awssim.Quirks
-	began   time.Time
-	zones   map[string]string // ids by zone
-	queue   string
-	options reconcile.Options
+	t           *testing.T
+	sim         *awssim.Sim
+	quirks      awssim.Quirks
+	propagation time.Duration
+	began       time.Time
+	zones       map[string]string // ids by zone
+	queue       string
+	options     reconcile.Options
 	scheduler
 	// traffic is a hash of every call and reply, in order.
 	traffic hash.Hash
@@ -56,7 +57,7 @@ func inBubble(t *testing.T, cfg awssim.Config, zones []string, test func(*world)
 
 func newWorld(t *testing.T, cfg awssim.Config, zones []string) *world {
 	w := &world{
-		t: t, sim: awssim.New(cfg), quirks: cfg.Quirks, began: time.Now(), zones: map[string]string{},
+		t: t, sim: awssim.New(cfg), quirks: cfg.Quirks, propagation: cfg.Propagation, began: time.Now(), zones: map[string]string{},
 		scheduler: scheduler{order: rand.New(rand.NewPCG(cfg.Seed, 1))}, traffic: sha256.New(),
 		replicas: map[string]*replica{}, weather: newWeather(), truth: newTruth(), ledger: newLedger(),
 	}

@@ -27,9 +27,11 @@ type ledger struct {
 	// foundChanged is the latest change by another that a writer must have found at a name.
 	foundChanged map[writerOf]time.Time
 	// tables holds the slot records, and seats each holder's number.
-	tables  map[dnsName]marker
-	seats   map[string]lasting[int]
-	seaters map[string]string
+	tables, homes map[dnsName]marker
+	seats         map[string]lasting[int]
+	seaters       map[string]string
+	// held lists the slots that each group has been given, oldest first.
+	held map[string][]lasting[int]
 	// cachedUntil is when the last answer with a value in it leaves the resolvers.
 	cachedUntil map[fact]time.Time
 	// deletedUntil is the same for a name that a replica deleted, as far as that write goes.
@@ -58,6 +60,8 @@ func newLedger() ledger {
 		versions:     map[record][]version{},
 		foundChanged: map[writerOf]time.Time{},
 		tables:       map[dnsName]marker{},
+		homes:        map[dnsName]marker{},
+		held:         map[string][]lasting[int]{},
 		seaters:      map[string]string{},
 		cachedUntil:  map[fact]time.Time{},
 		deletedUntil: map[writerOf]time.Time{},
@@ -276,47 +280,4 @@ func (w *world) mayRestOn(caller string, author lasting[string]) time.Time {
 		since = r.beforeCall(since)
 	}
 	return r.oldestView(since)
-}
-
-// judgeSlots checks that no live member lost or changed its number.
-func (w *world) judgeSlots(b batch) {
-	changed := false
-	for r := range b.deleted {
-		if isTable(r.dnsName) {
-			delete(w.tables, r.dnsName)
-			changed = true
-		}
-	}
-	for r, set := range b.created {
-		if isTable(r.dnsName) {
-			w.tables[r.dnsName], changed = readMarker(set), true
-		}
-	}
-	if !changed {
-		return
-	}
-	seats := map[string]int{}
-	for _, name := range slices.SortedFunc(maps.Keys(w.tables), byName) {
-		for slot, holder := range w.tables[name].slots {
-			if other, ok := seats[holder]; ok && other != slot {
-				w.fail("slots: the holder %s has both %d and %d", holder, other, slot)
-			}
-			seats[holder] = slot
-		}
-	}
-	for id, entitled := range w.numbered {
-		holder := holderHash(id)
-		had, seated := w.seats[holder]
-		if slot, ok := seats[holder]; seated && (!ok || slot != had.is) &&
-			entitled.throughout(w.mayRestOn(b.Caller, lasting[string]{w.seaters[holder], had.since})) {
-			w.fail("slots: %s took slot %d from %s (%s), a live member", b.Caller, had.is, id, holder)
-		}
-	}
-	for holder, slot := range seats {
-		if had, ok := w.seats[holder]; !ok || had.is != slot {
-			w.seaters[holder] = b.Caller
-		}
-	}
-	w.seats = carry(w.seats, seats)
-	w.reckon()
 }

@@ -2,6 +2,7 @@ package faults
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -138,7 +139,7 @@ func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, found f
 		return ""
 	case !slices.Equal(values, want.values):
 		return "has wrong values"
-	case len(values) > 0 && want.ttl >= 0 && set.TTL != want.ttl:
+	case len(values) > 0 && want.ttl >= 0 && set.TTL != want.ttl && (!want.mayLag || set.TTL > want.ttl):
 		return "has a wrong TTL"
 	}
 	return ""
@@ -223,19 +224,43 @@ func (w *world) wrongSlots() (wrongs []wrong) {
 			}
 		}
 	}
-	for template, p := range w.fleet.pools() {
-		vacant := w.fleet.vacancies(p)
-		for _, m := range w.fleet.unseated(p) {
-			waits := ownRank(m) == serving && !strings.HasPrefix(m.LifecycleState, "Terminating")
-			// Allowance: while a group that shares the slots is paused or held, their number is unknown.
-			frozen := w.anyOfService(m.Group, func(g group) bool { return g.paused || g.held })
-			if waits && len(vacant) > 0 && !frozen && !w.refused(template) {
-				text := fmt.Sprintf("%s has no slot in %v, where %v are vacant", m.ID, template, vacant)
-				wrongs = append(wrongs, wrong{dnsName: slotsOf(template.zone, m.Group), text: text})
+	for homes := range w.homes {
+		numbers := func(g group) bool { return g.held || g.paused || g.numbered().zone == homes.zone && !g.Deleting }
+		if !slices.ContainsFunc(w.fleet.groups, numbers) && !w.refused(homes) && len(w.tables) == 0 {
+			wrongs = append(wrongs, wrong{dnsName: homes, text: fmt.Sprintf("%v is left over", homes)})
+		}
+	}
+	pools := w.fleet.pools()
+	for _, g := range w.fleet.groups {
+		// Allowance: while a group that shares the slots is paused or held, their number is unknown.
+		frozen := w.anyOfService(g.Name, func(g group) bool { return g.paused || g.held })
+		if template := g.numbered(); template.name != "" && !g.Deleting && !frozen && !w.refused(template) {
+			if text := w.fleet.wrongShare(g, pools[template]); text != "" {
+				wrongs = append(wrongs, wrong{dnsName: slotsOf(template.zone, g.Name), text: text + " in " + template.String()})
 			}
 		}
 	}
 	return wrongs
+}
+
+// wrongShare says what is wrong with a group's part in its pool, or returns "".
+func (f fleet) wrongShare(g group, p pool) string {
+	_, holders := f.active(g)
+	if len(p.kept[g.Name]) > max(0, g.Desired-holders) {
+		return fmt.Sprintf("%v are kept for %s, which wants fewer", p.kept[g.Name], g.Name)
+	}
+	open := slices.DeleteFunc(f.vacancies(p), func(slot int) bool {
+		return slices.ContainsFunc(slices.Collect(maps.Values(p.kept)), func(kept []int) bool { return slices.Contains(kept, slot) })
+	})
+	open = append(open, p.kept[g.Name]...)
+	for _, m := range g.Instances {
+		_, seated := f.numbers[m.ID]
+		waits := !seated && ownRank(m) == serving && !strings.HasPrefix(m.LifecycleState, "Terminating")
+		if waits && holders < g.Desired && len(open) > 0 {
+			return fmt.Sprintf("%s has no slot, although %v are open to it", m.ID, open)
+		}
+	}
+	return ""
 }
 
 // anyOfService reports whether a group, or another of its service, is of some kind.

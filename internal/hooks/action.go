@@ -47,6 +47,8 @@ const (
 	Complete
 	// CompleteOverdue ends the action although DNS is not as it should be.
 	CompleteOverdue
+	// CompleteEarly does so before the deadline, as heartbeats cannot keep up.
+	CompleteEarly
 )
 
 // Action is one hook's possible hold on a waiting member.
@@ -55,7 +57,8 @@ type Action struct {
 	// Busy is set by the caller while a call for the action is under way.
 	Busy bool
 
-	beatAt, completeAt time.Time
+	// alive is when the hook's timeout last began, as far as is known.
+	alive, beatAt, completeAt time.Time
 	// In a row: heartbeats and completions that failed, and calls that found no hold.
 	failedBeats, failedCompletions, misses int
 	completed                              bool
@@ -63,6 +66,15 @@ type Action struct {
 
 // Open reports whether the hook is thought to be holding the member.
 func (a *Action) Open() bool { return a.misses == 0 }
+
+// Expires returns when the hook times out without another heartbeat.
+func (a *Action) Expires() time.Time { return a.alive.Add(a.Hook.Timeout) }
+
+// Endangers reports whether the hook would have its member terminated if it timed out.
+func (a *Action) Endangers() bool { return a.Open() && a.Hook.Abandons }
+
+// BeatsAnHour returns the fewest heartbeats that keep the hook from timing out.
+func (a *Action) BeatsAnHour() int { return int(time.Hour/max(a.Hook.Timeout, time.Second)) + 1 }
 
 // Next returns the action's next call and when it is due.
 func (a *Action) Next(done bool, deadline, now time.Time) (Call, time.Time) {
@@ -90,7 +102,7 @@ func (a *Action) record(call Call, open bool, err error, now time.Time) (anew bo
 	case open && call == Heartbeat:
 		anew = a.completed
 		a.misses, a.failedBeats, a.completed = 0, 0, false
-		a.beatAt = now.Add(a.Hook.Timeout / 3)
+		a.alive, a.beatAt = now, now.Add(a.Hook.Timeout/3)
 	case open:
 		// Another hook may hold the member for long, and this one open again unseen.
 		a.completed = true

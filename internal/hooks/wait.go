@@ -25,16 +25,18 @@ type Wait struct {
 	State           model.Lifecycle
 	Actions         []*Action
 
-	since time.Time
+	// began is when the wait began, as far as is known, and since when this process first saw it.
+	began, since time.Time
 	// unsure is when the member may last have gone on to another wait unseen.
 	unsure time.Time
-	ttl    time.Duration
-	exits  map[plan.Key]*exit
+	// ttl is what the deadline allows for resolvers. For names that are not read, it goes by a guess.
+	ttl, guess time.Duration
+	exits      map[plan.Key]*exit
 	// settled is set once all shared names have been read settleTime into the wait.
 	settled bool
 }
 
-// exit is how a member has left one shared name.
+// exit is how a member has left one name.
 type exit struct {
 	change  *facts.Change // since which the name lacks it; nil while it may not
 	ttl     time.Duration
@@ -54,8 +56,11 @@ type Verdict struct {
 
 // NewWait starts the wait of a member, for a group whose longest TTL is given.
 func NewWait(group, instance string, state model.Lifecycle, ttl time.Duration, now time.Time) *Wait {
-	return &Wait{Group: group, Instance: instance, State: state, since: now, unsure: now, ttl: ttl, exits: map[plan.Key]*exit{}}
+	return &Wait{Group: group, Instance: instance, State: state, began: now, since: now, unsure: now, ttl: ttl, guess: ttl, exits: map[plan.Key]*exit{}}
 }
+
+// Date takes in when Auto Scaling began what led to the wait.
+func (w *Wait) Date(started time.Time) { w.began = pace.Sooner(w.since, started) }
 
 // SetHooks gives the wait an action for each of the hooks that can be holding it.
 func (w *Wait) SetHooks(ours []model.Hook) {
@@ -67,7 +72,7 @@ func (w *Wait) SetHooks(ours []model.Hook) {
 		if i := slices.IndexFunc(w.Actions, func(a *Action) bool { return a.Hook == hook }); i >= 0 {
 			actions = append(actions, w.Actions[i])
 		} else {
-			actions = append(actions, &Action{Hook: hook})
+			actions = append(actions, &Action{Hook: hook, alive: w.since})
 		}
 	}
 	w.Actions = actions
@@ -85,9 +90,9 @@ func (w *Wait) Record(a *Action, call Call, open bool, err error, now time.Time)
 // Deadline returns when an action is completed whatever the state of DNS.
 func (w *Wait) Deadline(a *Action) time.Time {
 	if a.Hook.Launch {
-		return w.since.Add(Patience)
+		return w.began.Add(Patience)
 	}
-	return w.since.Add(Patience + w.ttl)
+	return w.began.Add(Patience + w.ttl)
 }
 
 func (v *Verdict) require(store *facts.Store, dep facts.Dep, barrier time.Time) {
@@ -138,12 +143,12 @@ func (w *Wait) Launched(store *facts.Store, names []plan.OwnName, now time.Time)
 	return w.confirm(v, store, facts.OnInstance, now)
 }
 
-// Follow notes how the member is leaving its group's shared names.
-func (w *Wait) Follow(store *facts.Store, names []plan.SharedName, now time.Time) {
-	readSince := func(key plan.Key, since time.Time) bool { return store.Check([]facts.Dep{nameDep(key)}, since).Fresh }
+// Follow notes how the member is leaving its names.
+func (w *Wait) Follow(store *facts.Store, names []plan.DrainedName, now time.Time) {
 	settled := true
+	w.ttl = 0
 	for _, name := range names {
-		settled = settled && readSince(name.Key, w.since.Add(settleTime))
+		settled = settled && readSince(store, name.Key, w.since.Add(settleTime))
 		if name.Conflict {
 			continue
 		}
@@ -152,35 +157,52 @@ func (w *Wait) Follow(store *facts.Store, names []plan.SharedName, now time.Time
 			x = &exit{}
 			w.exits[name.Key] = x
 		}
-		past, barrier := store.Past(name.Key), store.Name(name.Key).Barrier
-		x.ttl = max(x.ttl, name.TTL)
-		if now.Before(past.Expires) {
-			x.ttl = max(x.ttl, past.TTL)
+		x.follow(w, store, name, now)
+		cached := min(pace.Latest(name.Cached.Until, w.began).Sub(w.began), name.Cached.Span)
+		if !store.Name(name.Key).Known() {
+			w.ttl = max(w.ttl, min(w.guess, name.TTL))
 		}
-		w.ttl = max(w.ttl, x.ttl, pace.Latest(name.CachedUntil, w.since).Sub(w.since)-facts.AssumedPropagation)
-		switch {
-		case name.Serves[w.Instance]:
-			x.change = nil
-		case x.change != nil && !barrier.Equal(x.barrier) && !w.settled:
-			x.change = facts.Assumed(now)
-		case x.change != nil:
-		case name.Unclear:
-			x.unclear = x.unclear || store.Name(name.Key).Known()
-		case readSince(name.Key, w.since):
-			x.change = facts.Assumed(now)
-		}
-		x.barrier = barrier
-		// A removal by this process, with nobody else's change since, needs no assumption.
-		if own := past.Withdrawal(w.Instance); own != nil && x.change != nil && !x.unclear {
-			x.change = own
-		}
+		w.ttl = max(w.ttl, x.ttl, cached-facts.AssumedPropagation)
 	}
 	w.settled = w.settled || settled && len(names) > 0
 }
 
+func readSince(store *facts.Store, key plan.Key, since time.Time) bool {
+	return store.Check([]facts.Dep{nameDep(key)}, since).Fresh
+}
+
+func (x *exit) follow(w *Wait, store *facts.Store, name plan.DrainedName, now time.Time) {
+	n, past, before := store.Name(name.Key), store.Past(name.Key), x.change
+	switch {
+	case name.Serves[w.Instance]:
+		x.change = nil
+	case x.change != nil && !n.Barrier.Equal(x.barrier) && !w.settled:
+		x.change = facts.Assumed(now)
+	case x.change != nil:
+	case name.Unclear:
+		x.unclear = x.unclear || n.Known()
+	case readSince(store, name.Key, w.since):
+		x.change = facts.Assumed(now)
+	}
+	x.barrier = n.Barrier
+	switch own := past.Withdrawal(w.Instance); {
+	case own.Change != nil && x.change != nil && !x.unclear:
+		// A removal by this process, with nobody else's change since, needs no assumption.
+		x.change, x.ttl = own.Change, own.TTL
+	case x.change == nil && n.Known():
+		x.ttl = name.TTL
+	case x.change != before:
+		// Once the member is out, a longer TTL is no concern of its.
+		x.ttl = max(x.ttl, name.TTL)
+		if now.Before(past.Expires) {
+			x.ttl = max(x.ttl, past.TTL)
+		}
+	}
+}
+
 // Drained says whether no resolver that honours TTLs can still hand out the
-// member under any of the shared names, which Follow must have been given.
-func (w *Wait) Drained(store *facts.Store, names []plan.SharedName, now time.Time) Verdict {
+// member under any of the names, which Follow must have been given.
+func (w *Wait) Drained(store *facts.Store, names []plan.DrainedName, now time.Time) Verdict {
 	v := Verdict{Done: true}
 	forgotten := w.since
 	for _, name := range names {
@@ -193,7 +215,7 @@ func (w *Wait) Drained(store *facts.Store, names []plan.SharedName, now time.Tim
 			v.require(store, nameDep(name.Key), w.since)
 			v.Done = false
 		default:
-			forgotten = pace.Latest(forgotten, v.inSync(x.change).Add(x.ttl), name.CachedUntil)
+			forgotten = pace.Latest(forgotten, v.inSync(x.change).Add(x.ttl), name.Cached.Until)
 		}
 	}
 	allOut := v.Done

@@ -10,6 +10,9 @@ type Zone struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Private bool   `json:"private"`
+	// Missing is set on a zone that dnsd was given and cannot find or use. Without
+	// an id, nothing but its name is known.
+	Missing bool `json:"-"`
 }
 
 // String names the zone for people.

@@ -8,6 +8,9 @@ type Lifecycle string
 // Departed is dnsd's own state for a member that its group no longer lists.
 const Departed Lifecycle = "Departed"
 
+// TerminatingWait is the state of a member that a hook holds before its termination.
+const TerminatingWait Lifecycle = "Terminating:Wait"
+
 // Phase sorts the lifecycle states by what they mean for DNS.
 type Phase int
 
@@ -34,7 +37,7 @@ func (l Lifecycle) Phase() Phase {
 		return PhaseStandby
 	case "ReplacingRootVolume", "ReplacingRootVolume:Wait", "ReplacingRootVolume:Proceed", "RootVolumeReplaced":
 		return PhaseRefreshing
-	case "Terminating", "Terminating:Wait", "Detaching":
+	case "Terminating", TerminatingWait, "Detaching":
 		return PhaseLeaving
 	case "Terminating:Proceed", "Terminating:Retained", "Terminated", "Detached", Departed:
 		return PhaseGone

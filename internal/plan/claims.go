@@ -13,7 +13,8 @@ import (
 const (
 	parkIPv4 = "192.0.2.1"
 	parkIPv6 = "100::1"
-	parkTTL  = 10
+	// shortTTL is the longest TTL of a name that is parked, or whose member is about to go.
+	shortTTL = 10
 )
 
 func defaultPark(t model.RecordType) string {
@@ -79,7 +80,7 @@ func (p *Planner) fileClaims(g *group) {
 		p.claims[key] = append(claims, c)
 	}}
 	for _, r := range g.rules {
-		c.fitnessClaims(r)
+		c.standingClaims(r)
 		addressless, addressed := false, false
 		for i := range g.Members {
 			if m := &g.Members[i]; m.State != model.Departed {
@@ -137,13 +138,13 @@ func (c *claimant) report(r *rule, err error) {
 }
 
 // standingClaims files the claims that keep a name parked while it has no member.
-func (c *claimant) fitnessClaims(r *rule) {
+func (c *claimant) standingClaims(r *rule) {
 	for _, t := range r.templates {
 		switch {
 		case !t.Standing():
 		case t.Numbered():
-			for i, slot := range c.numbering.vacant {
-				c.park(r, t, slot, slot < c.numbering.expected, i < c.numbering.lacking)
+			for _, v := range c.numbering.vacant {
+				c.park(r, t, v.slot, v.expected, v.due)
 			}
 		default:
 			c.park(r, t, -1, c.Desired > 0, c.Desired > 0)
@@ -209,7 +210,7 @@ func (c *claimant) memberClaims(r *rule, m *model.Member) (hasAddress bool) {
 			c.file(Key{Zone: zone.ID, Name: name}, cl)
 		}
 		if base.rank == rankOut && t.Numbered() && t.Standing() {
-			c.park(r, t, slot, c.numbering.expected > 0, false)
+			c.park(r, t, slot, c.numbering.expected, false)
 		}
 		if t == r.target {
 			c.pointerClaims(base, name, zone)

@@ -1,7 +1,10 @@
 package plan
 
 import (
+	"cmp"
+	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"dnsd/internal/facts"
@@ -49,6 +52,7 @@ func (p *Planner) begin(key Key) *decision {
 	d := &decision{Name: p.store.Name(key), p: p, zone: p.store.Zone(key.Zone), key: key}
 	d.prior = d.Marker
 	d.claims = d.trustedClaims()
+	d.limitGroups()
 	for i := range d.claims {
 		// A group's claims stand together.
 		if i == 0 || d.claims[i].group != d.claims[i-1].group {
@@ -81,6 +85,38 @@ func (d *decision) trustedClaims() []claim {
 	})
 }
 
+// maxGroups keeps a marker small enough to be swapped together with its records.
+const maxGroups = 500
+
+// limitGroups leaves out the claims of the groups that a marker has no room for.
+// Those that can serve the name come first, and of equals those that it lists.
+func (d *decision) limitGroups() {
+	if len(d.claims) <= maxGroups {
+		return
+	}
+	best := map[*group]rank{}
+	for _, c := range d.claims {
+		best[c.group] = max(best[c.group], c.rank)
+	}
+	if len(best) <= maxGroups {
+		return
+	}
+	unlisted := func(g *group) int {
+		if d.lists(g) {
+			return 0
+		}
+		return 1
+	}
+	groups := slices.SortedFunc(maps.Keys(best), func(a, b *group) int {
+		return cmp.Or(cmp.Compare(best[b], best[a]), unlisted(a)-unlisted(b), byName(a, b))
+	})
+	for _, g := range groups[maxGroups:] {
+		delete(best, g)
+	}
+	d.claims = slices.DeleteFunc(slices.Clone(d.claims), func(c claim) bool { _, kept := best[c.group]; return !kept })
+	d.problem(model.ProblemLimit, "more than "+strconv.Itoa(maxGroups)+" groups ask for the name, so only that many serve it", "Give some of the groups another name")
+}
+
 // groupOf returns the group that a hash in the marker stands for, or nil.
 func (d *decision) groupOf(hash string) *group {
 	if g := d.zone.GroupOf(hash); g != nil {
@@ -95,7 +131,11 @@ func (d *decision) described() bool {
 
 // lists reports whether the name's marker has a group among those behind it.
 func (d *decision) lists(g *group) bool {
-	return d.Marker != nil && slices.Contains(d.Marker.Groups, g.hash(d.key.Zone))
+	if d.Marker == nil {
+		return false
+	}
+	_, listed := slices.BinarySearch(d.Marker.Groups, g.hash(d.key.Zone))
+	return listed
 }
 
 func (d *decision) sortGroups() {

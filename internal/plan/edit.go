@@ -7,6 +7,7 @@ import (
 
 	"dnsd/internal/facts"
 	"dnsd/internal/model"
+	"dnsd/internal/pace"
 	"dnsd/internal/stored"
 )
 
@@ -28,14 +29,13 @@ type Edit struct {
 	Removes bool
 	// Parkable is set when parking will do, should Route 53 refuse to delete the addresses.
 	Parkable bool
-	// Withdrawn lists the members whose values go.
+	// Withdrawn lists the members whose values go, or whose slot's TTL is cut.
 	Withdrawn []string
 	// Tentative is set while the edit rests on a slot record that is not written yet.
 	Tentative bool
 
 	// next is the marker that the last of the changes creates, if it does.
-	next    *stored.Marker
-	planned time.Time
+	next *stored.Marker
 }
 
 // At returns the edit as it is sent at a time. Its marker then tells that time.
@@ -46,7 +46,7 @@ func (e *Edit) At(now time.Time) *Edit {
 	sent, next := *e, *e.next
 	next.Serial = max(next.Serial, uint64(now.UnixMilli()))
 	if next.CachedUntil > 0 {
-		next.CachedUntil += now.Unix() - e.planned.Unix()
+		next.CachedUntil += next.Written().Unix() - e.next.Written().Unix()
 	}
 	sent.Changes = append(slices.Clone(e.Changes[:len(e.Changes)-1]), model.Change{Set: next.Record(e.Key)})
 	return &sent
@@ -90,29 +90,39 @@ func (e *Edit) Shows(n *facts.Name) bool {
 	return model.EqualSets(n.MarkerSets, []model.RecordSet{e.Changes[len(e.Changes)-1].Set})
 }
 
+// Misquotes reports whether a deletion has its values in another order than the zone lists them.
+func (e *Edit) Misquotes(n *facts.Name) bool {
+	return slices.ContainsFunc(e.Changes, func(c model.Change) bool {
+		return c.Delete && !slices.Equal(c.Set.Values, model.FindSet(slices.Concat(n.Sets, n.MarkerSets), c.Set.Type).Values)
+	})
+}
+
 // isRight reports whether the name has the wanted sets under the next marker.
 func (d *decision) isRight(next *stored.Marker) bool {
 	next.Types = typesOf(d.wanted)
-	markerWanted := len(d.wanted) > 0 || len(next.Holders) > 0
+	markerWanted := !next.Empty()
 	markerRight := len(d.MarkerSets) == 0 && !markerWanted || len(d.MarkerSets) > 0 && markerWanted && d.Marker != nil && d.Marker.Says(next)
 	return markerRight && model.EqualSets(d.owned, d.wanted)
 }
 
 // newEdit returns the edit that leads by some steps to the wanted sets under the next marker.
 func (d *decision) newEdit(next *stored.Marker, steps []Step) *Edit {
-	edit := &Edit{Key: d.key, Before: d.owned, After: d.wanted, Deps: d.groupDeps(), Parked: d.parked, Shared: !next.Own, Parkable: !d.p.opts.Purge, planned: d.p.now}
+	edit := &Edit{Key: d.key, Before: d.owned, After: d.wanted, Deps: d.groupDeps(), Parked: d.parked, Shared: !next.Own, Parkable: !d.p.opts.Purge}
 	// A name that is deleted and made again must not get its old marker back, or
 	// a write that was planned on that one would still go through.
 	next.Serial = uint64(d.p.now.UnixMilli())
 	if d.prior != nil {
-		edit.WasParked = d.prior.Parked
+		edit.WasParked, next.Unknown = d.prior.Parked, d.prior.Unknown
 		next.Serial = max(next.Serial, d.prior.Serial+1)
 		if len(d.owned) < len(d.prior.Types) {
 			// No swap guards an absence, and the set may have come after it was looked for.
 			edit.Deps = append(edit.Deps, facts.Dep{Kind: facts.OnUnswapped, Key: d.key})
 		}
 	}
-	next.CachedUntil = d.cachedUntil(next)
+	if left := d.cachedFor(next); left > 0 {
+		// Both times in a marker are by one clock, which may be another replica's fast one.
+		next.CachedUntil = pace.Latest(next.Written(), d.p.now).Add(left).Unix()
+	}
 	edit.Changes, edit.next = d.changesThatFit(*next)
 	for _, step := range steps {
 		edit.Deps = append(edit.Deps, step.Deps...)
@@ -122,7 +132,12 @@ func (d *decision) newEdit(next *stored.Marker, steps []Step) *Edit {
 			edit.Withdrawn = append(edit.Withdrawn, step.member.ID)
 		}
 	}
-	edit.Deps = append(edit.Deps, d.wholeDeps(steps)...)
+	for _, c := range d.claims {
+		if c.own && c.aboutToGo() && d.TTL() > shortTTL*time.Second {
+			edit.Withdrawn = append(edit.Withdrawn, c.member.ID)
+		}
+	}
+	edit.Deps = slices.Concat(edit.Deps, d.wholeDeps(steps), d.ttlDeps())
 	edit.Cause = d.cause(steps, edit.WasParked)
 	return edit
 }
@@ -169,7 +184,7 @@ func (d *decision) changes(types []model.RecordType, next stored.Marker) ([]mode
 		deletions = append(deletions, model.Change{Delete: true, Set: set})
 	}
 	// With no marker to delete, creating one is what fails if another replica has been first.
-	if len(next.Types) == 0 && len(next.Holders) == 0 && len(d.MarkerSets) > 0 {
+	if next.Empty() && len(d.MarkerSets) > 0 {
 		return deletions, nil
 	}
 	return append(append(deletions, creations...), model.Change{Set: next.Record(d.key)}), &next
@@ -211,22 +226,21 @@ func missing(values, sorted []string) []string {
 	})
 }
 
-// cachedUntil carries the memory of a longer TTL across restarts and replicas,
-// for the sake of terminate hooks.
-func (d *decision) cachedUntil(next *stored.Marker) int64 {
-	var until int64
-	if d.prior != nil {
-		until = d.prior.CachedUntil
+// cachedFor returns how long resolvers may keep answers with a longer TTL than
+// the next. It is stored for the terminate hooks of other replicas and later processes.
+func (d *decision) cachedFor(next *stored.Marker) time.Duration {
+	cached := d.Cached()
+	left := cached.Until.Sub(d.p.now)
+	if cached.Span == 0 {
+		left = min(left, facts.AssumedPropagation+d.TTL())
 	}
+	drains := !next.Own || d.anyClaim((*claim).aboutToGo)
 	for _, set := range d.owned {
-		if after := model.FindSet(d.wanted, set.Type); !next.Own && !d.parked && after.Type != "" && after.TTL < set.TTL {
-			until = max(until, d.p.now.Add(facts.AssumedPropagation).Unix()+set.TTL)
+		if after := model.FindSet(d.wanted, set.Type); drains && after.Type != "" && after.TTL < set.TTL {
+			left = max(left, facts.AssumedPropagation+time.Duration(set.TTL)*time.Second)
 		}
 	}
-	if until <= d.p.now.Unix() {
-		return 0
-	}
-	return until
+	return left
 }
 
 // cause says why the steps are made.
@@ -252,6 +266,8 @@ func (d *decision) cause(steps []Step, wasParked bool) string {
 		return "no member to serve it"
 	case len(d.wanted) == 0:
 		return "nothing to publish"
+	case d.anyClaim(func(c *claim) bool { return d.wins(c) && c.aboutToGo() }) && !model.EqualSets(d.owned, d.wanted):
+		return "its member is about to go"
 	case !model.EqualSets(d.owned, d.wanted):
 		return "differs from what the tags ask for"
 	case len(d.MarkerSets) == 0:

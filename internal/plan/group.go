@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
@@ -86,10 +87,15 @@ func (g *group) bind(known *facts.Group, owner stored.Owner, zones []model.Zone)
 func (g *group) bindRule(source *rules.Rule, owner stored.Owner, all []model.Zone) *rule {
 	r := &rule{Rule: source}
 	zones := r.Zone.Among(all)
+	// A missing zone holds the group, but casts no doubt on the other names in its tags.
+	mistakes := 0
 	bind := func(t rules.Template) *template {
 		bound, err := bindTemplate(t.Bind(g.Name, owner.Region), zones)
 		if err != nil {
 			g.unusable = true
+			if !errors.As(err, new(rules.MissingZone)) {
+				mistakes++
+			}
 			g.problems = append(g.problems, rules.TagProblem(g.Name, r.Source, err))
 		}
 		return bound
@@ -108,16 +114,17 @@ func (g *group) bindRule(source *rules.Rule, owner stored.Owner, all []model.Zon
 			g.slotRecords = append(g.slotRecords, Key{Zone: bound.zone.ID, Name: owner.SlotRecordName(bound.zone, bound.String())})
 		}
 	}
+	for _, t := range r.templates {
+		t.suspect = r.LostTemplate || mistakes > 0
+	}
+	mistakes = 0
 	for _, s := range r.Services {
 		if bound := bind(s.Name); bound != nil {
 			r.services = append(r.services, service{bound, s.Port})
 		}
 	}
-	for _, t := range r.templates {
-		t.suspect = r.LostTemplate || len(r.templates) < len(r.Templates)
-	}
 	for _, s := range r.services {
-		s.suspect = r.LostService || len(r.services) < len(r.Services)
+		s.suspect = r.LostService || mistakes > 0
 	}
 	return r
 }
@@ -141,7 +148,7 @@ func bindTemplate(t rules.Template, zones rules.Zones) (*template, error) {
 	zone, err := zones.For(domain)
 	if err == nil {
 		bound.zone = zone
-	} else if bound.deeper == nil {
+	} else if bound.deeper == nil || bound.zone.Missing {
 		return nil, err
 	}
 	return bound, nil

@@ -65,7 +65,7 @@ func (d *decision) taken() bool {
 func (d *decision) takeOver(named bool) bool {
 	other := stored.Parse(d.MarkerSets)
 	switch {
-	case other != nil && other.Version == stored.Version && named && d.p.opts.TakeOver && !d.key.IsSlotRecord():
+	case other != nil && other.Version <= stored.Version && named && d.p.opts.TakeOver && !d.key.IsSlotRecord():
 		d.prior, d.adopted = other, true
 		return true
 	case !d.key.IsSlotRecord() && !d.anyClaim(d.wins):

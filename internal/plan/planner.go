@@ -85,6 +85,7 @@ func New(store *facts.Store, opts Options) *Planner {
 		p.zones = append(p.zones, z.Zone)
 		p.touchDomain(Key{Zone: z.ID, Name: z.Name})
 	}
+	p.zones = append(p.zones, store.MissingZones...)
 	for _, g := range store.Groups() {
 		p.readGroup(g.View.Name)
 	}
@@ -162,7 +163,7 @@ func (p *Planner) readGroup(name string) {
 
 func (p *Planner) touch(key Key) {
 	if key.IsSlotRecord() {
-		p.slotRecords[key] = struct{}{}
+		p.slotRecords[key.SlotRecord()] = struct{}{}
 		p.renumber = true
 	} else {
 		p.dirty[key] = struct{}{}
@@ -226,7 +227,7 @@ func setOrDelete[T any](all map[Key][]T, key Key, items []T) {
 // keysOf returns a name's key in each zone that could hold it.
 func (p *Planner) keysOf(name string) (keys []Key) {
 	for _, z := range p.zones {
-		if rules.Within(name, z.Name) {
+		if !z.Missing && rules.Within(name, z.Name) {
 			keys = append(keys, Key{Zone: z.ID, Name: name})
 		}
 	}

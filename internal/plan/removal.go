@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"net/netip"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -129,7 +130,18 @@ func (d *decision) source(t model.RecordType, value string) (*group, addressUse)
 			return c.group, addressUse{member: c.member}
 		}
 	}
-	return d.leadsTo(t, value)
+	g, use := d.leadsTo(t, value)
+	if g != nil && t.IsAddress() && d.prior != nil && d.prior.Own && namesAnother(d.key.Name, use.member) {
+		// The member has only been given the address of the instance that the name is for.
+		return nil, addressUse{}
+	}
+	return g, use
+}
+
+var instanceID = regexp.MustCompile(`i-[0-9a-f]{17}`)
+
+func namesAnother(name string, m *model.Member) bool {
+	return !strings.Contains(name, m.ID) && instanceID.MatchString(name)
 }
 
 // leadsTo finds the member that a value leads to as the zones are now.

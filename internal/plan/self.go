@@ -86,15 +86,18 @@ func (id *Identity) findSlot(g *group, m *model.Member) {
 		return
 	}
 	id.Deps = append(id.Deps, facts.Dep{Kind: facts.OnName, Key: g.numbering.record})
-	switch slot, tentative := g.numbering.of(m); {
-	case slot >= 0 && !tentative:
+	if slot, tentative := g.numbering.of(m); slot >= 0 && !tentative {
 		id.Slot = &slot
+		return
+	}
+	id.Deps = append(id.Deps, facts.Dep{Kind: facts.OnName, Key: g.numbering.record.Homes()})
+	switch {
 	case g.config.Paused:
 		id.Lacks = append(id.Lacks, "it has no slot, and its group is paused")
 	case g.numbering.unknown || g.numbering.unsettled:
 		id.Lacks = append(id.Lacks, "it has not been given a slot"+notWritten)
 	default:
-		id.Lacks = append(id.Lacks, "it is waiting for a vacancy, as every slot has a holder")
+		id.Lacks = append(id.Lacks, "it is waiting for a vacancy, as its group has all its holders, or no slot is free for it")
 	}
 }
 

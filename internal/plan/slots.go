@@ -5,7 +5,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 
 	"dnsd/internal/facts"
 	"dnsd/internal/model"
@@ -19,11 +18,9 @@ const maxSlots = rules.MaxSlots
 type numbering struct {
 	record  Key
 	numbers map[string]number // by instance id
-	vacant  []int
-	// expected is the desired capacity of all groups that share the slots.
-	expected int
-	// lacking is how many of the vacancies that capacity calls a member to.
-	lacking int
+	vacant  []vacancy
+	// expected is set if the groups that share its slots have any desired capacity.
+	expected bool
 	// unknown is set while the slot record cannot be read.
 	unknown bool
 	// unsettled is set while the slot record has an edit, a doubt or a holder that
@@ -45,7 +42,7 @@ func (n *numbering) of(m *model.Member) (slot int, tentative bool) {
 }
 
 func (n *numbering) equal(other *numbering) bool {
-	return n.record == other.record && n.expected == other.expected && n.lacking == other.lacking && n.unknown == other.unknown && n.unsettled == other.unsettled &&
+	return n.record == other.record && n.expected == other.expected && n.unknown == other.unknown && n.unsettled == other.unsettled &&
 		slices.Equal(n.vacant, other.vacant) && maps.Equal(n.numbers, other.numbers)
 }
 
@@ -91,11 +88,13 @@ func (p *Planner) assignSlots() []Outcome {
 	var outcomes []Outcome
 	numberings := map[*group]*numbering{}
 	for key := range p.slotRecords {
-		a := assignment{decision: p.begin(key), pool: pools[key], records: records, numberings: numberings}
+		a := assignment{decision: p.begin(key), homesRecord: p.begin(key.Homes()), pool: pools[key], records: records, numberings: numberings}
 		a.run()
-		outcomes = append(outcomes, p.conclude(a.decision))
+		outcomes = append(outcomes, p.conclude(a.decision), p.conclude(a.homesRecord))
+		if len(a.MarkerSets)+len(a.homesRecord.MarkerSets)+len(a.pool) == 0 {
+			delete(p.slotRecords, key)
+		}
 	}
-	maps.DeleteFunc(p.slotRecords, func(key Key, _ struct{}) bool { return len(p.store.Name(key).MarkerSets) == 0 && pools[key] == nil })
 	for _, g := range p.groups {
 		if next := cmp.Or(numberings[g], &numbering{}); !g.numbering.equal(next) {
 			g.numbering = *next
@@ -116,10 +115,15 @@ type assignment struct {
 	holders []string
 	// occupied marks the slots whose holder is known.
 	occupied map[int]bool
-	listed   []string // hashes of the groups that have holders
+	listed   map[string]bool // hashes of the groups that have holders
 	steps    []Step
 	missing  bool // the last read lacked some holder, or the addresses of one who may be
-	working  int  // the holders that count towards the desired capacity
+
+	homesRecord *decision
+	homes       []stored.Home
+	shares      map[*group]*share
+	// kept says which group each vacancy is kept for, if any.
+	kept map[int]*group
 }
 
 type candidate struct {
@@ -131,50 +135,34 @@ func (a *assignment) run() {
 	slices.SortFunc(a.pool, byName)
 	a.groups = append(a.groups, a.pool...)
 	a.sortGroups()
-	expected, count := 0, 0
+	a.homesRecord.groups = a.groups
 	for _, g := range a.pool {
 		a.numberings[g] = &numbering{record: a.key, numbers: map[string]number{}, unknown: true}
-		if !g.Deleting {
-			expected += g.Desired
-			for _, r := range g.rules {
-				count = max(count, r.Slots)
-			}
-		}
 	}
 	if !a.readable() {
 		return
 	}
 	if a.p.opts.Purge {
 		a.write(&stored.Marker{})
+		a.writeHomes()
 		return
 	}
-	if count == 0 && expected > maxSlots {
-		a.problem(model.ProblemLimit, "there are more members than the "+strconv.Itoa(maxSlots)+" slots that a template can have", "Use {id} or {ip}, or split the group")
-	}
-	count = cmp.Or(count, min(expected, maxSlots))
-
-	a.occupied = map[int]bool{}
+	a.occupied, a.listed = map[int]bool{}, map[string]bool{}
+	a.readHomes()
+	a.divide()
 	a.reviewHolders()
-	a.seat(count)
-	var vacant []int
-	for slot := range count {
-		if !a.occupied[slot] {
-			vacant = append(vacant, slot)
-		}
-	}
-	for _, g := range a.pool {
-		n := a.numberings[g]
-		n.unknown, n.vacant, n.expected, n.lacking = false, vacant, expected, expected-a.working
-	}
+	a.seat()
+	a.listVacancies()
 	for len(a.holders) > 0 && a.holders[len(a.holders)-1] == "" {
 		a.holders = a.holders[:len(a.holders)-1]
 	}
 	if !a.allPaused() {
-		slices.Sort(a.listed)
-		a.write(&stored.Marker{Owner: a.zone.Owner, Holders: a.holders, Groups: slices.Compact(a.listed)})
+		a.write(&stored.Marker{Owner: a.zone.Owner, Holders: a.holders, Groups: slices.Sorted(maps.Keys(a.listed))})
+		a.writeHomes()
 	}
 	for _, g := range a.pool {
-		a.numberings[g].unsettled = a.edit != nil || len(a.doubts) > 0 || a.missing
+		a.numberings[g].unknown = false
+		a.numberings[g].unsettled = a.edit != nil || len(a.doubts) > 0 || a.missing || !a.homesRecord.Known()
 	}
 }
 
@@ -182,6 +170,9 @@ func (a *assignment) write(next *stored.Marker) {
 	if !a.isRight(next) {
 		a.edit = a.newEdit(next, a.steps)
 		a.edit.Deps = append(a.edit.Deps, a.recoveryDeps()...)
+		if !a.p.opts.Purge {
+			a.edit.Deps = append(a.edit.Deps, facts.Dep{Kind: facts.OnName, Key: a.homesRecord.key})
+		}
 	}
 }
 
@@ -217,8 +208,10 @@ func (a *assignment) reviewHolders() {
 		switch g, m := a.find(holder); {
 		case m == nil:
 			if paused || a.doubt(holder) {
-				a.holders = stored.WithHolder(a.holders, slot, holder)
-				a.listed = append(a.listed, a.Marker.Groups...)
+				a.holders = stored.WithSlot(a.holders, slot, holder)
+				for _, hash := range a.Marker.Groups {
+					a.listed[hash] = true
+				}
 			} else {
 				a.remove(holder, "slot "+strconv.Itoa(slot)+": its holder is gone")
 				a.steps = append(a.steps, Step{value: holder, Alone: true})
@@ -226,6 +219,7 @@ func (a *assignment) reviewHolders() {
 		case a.stillHolds(g, m, holder):
 			a.give(candidate{g, m}, slot, true)
 		default:
+			a.setHome(candidate{g, m}, slot)
 			a.change(candidate{g, m}, facts.OnMember, "gives up", slot)
 		}
 	}
@@ -264,14 +258,13 @@ func (a *assignment) stillHolds(g *group, m *model.Member, holder string) bool {
 }
 
 func (a *assignment) give(c candidate, slot int, isStored bool) {
-	a.holders = stored.WithHolder(a.holders, slot, stored.HolderHash(c.member.ID))
+	a.holders = stored.WithSlot(a.holders, slot, stored.HolderHash(c.member.ID))
 	a.occupied[slot] = true
 	a.missing = a.missing || c.member.Missing
-	if countsAsCapacity(c.member) {
-		a.working++
-	}
-	a.listed = append(a.listed, c.group.hash(a.key.Zone))
+	a.listed[c.group.hash(a.key.Zone)] = true
+	a.setHome(c, slot)
 	if a.records[c.group] == a.key {
+		a.shares[c.group].add(c.member)
 		a.numberings[c.group].numbers[c.member.ID] = number{slot, isStored}
 	}
 	if !isStored {
@@ -280,52 +273,3 @@ func (a *assignment) give(c candidate, slot int, isStored bool) {
 }
 
 func (a *assignment) free(slot int) bool { return slot >= len(a.holders) || a.holders[slot] == "" }
-
-// seat numbers the members that have no number: first those that had one
-// before, then the others in order of launch.
-func (a *assignment) seat(count int) {
-	var waiting []candidate
-	for _, g := range a.pool {
-		for i := range g.Members {
-			m := &g.Members[i]
-			if _, numbered := a.numberings[g].numbers[m.ID]; !numbered && !m.Left() && !g.config.Paused && !g.Deleting {
-				waiting = append(waiting, candidate{g, m})
-			}
-		}
-	}
-	if len(waiting) == 0 {
-		return
-	}
-	slices.SortFunc(waiting, func(x, y candidate) int {
-		return cmp.Or(cmp.Compare(launched(x.member), launched(y.member)), strings.Compare(x.member.ID, y.member.ID), strings.Compare(x.group.Name, y.group.Name))
-	})
-	// An instance that moves between two of the groups is briefly in both.
-	seated := func(c candidate) bool { return slices.Contains(a.holders, stored.HolderHash(c.member.ID)) }
-	earlier := a.earlierNumbers()
-	for _, c := range waiting {
-		if slot, ok := earlier[c.member.ID]; ok && a.free(slot) && !seated(c) {
-			a.give(c, slot, false)
-		}
-	}
-	// A member whose addresses are unknown may be the one behind a published number.
-	if a.Marker == nil && a.anyGroup(func(g *group) bool { return g.Partial }) && a.anyPublished() {
-		a.missing = true
-		return
-	}
-	slot := 0
-	for _, c := range waiting {
-		for !a.free(slot) {
-			slot++
-		}
-		if slot < count && mayTakeSlot(c.member) && !seated(c) {
-			a.give(c, slot, false)
-		}
-	}
-}
-
-func launched(m *model.Member) int64 {
-	if m.Instance == nil {
-		return 0
-	}
-	return m.Instance.Launched.UnixNano()
-}

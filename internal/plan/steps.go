@@ -117,6 +117,21 @@ func (d *decision) wholeDeps(steps []Step) (deps []facts.Dep) {
 	return deps
 }
 
+// ttlDeps returns the Spot members of a shared name whose short TTL is raised,
+// as another replica may have cut it for their marks.
+func (d *decision) ttlDeps() (deps []facts.Dep) {
+	for i := range d.claims {
+		c := &d.claims[i]
+		if c.own || c.member == nil || !d.wins(c) || !c.member.Instance.Spot {
+			continue
+		}
+		if set := model.FindSet(d.owned, c.kind); set.TTL <= shortTTL && set.TTL < model.FindSet(d.wanted, c.kind).TTL && slices.Contains(set.Values, c.value) {
+			deps = append(deps, memberDep(facts.OnInstance, c.group, c.member))
+		}
+	}
+	return deps
+}
+
 func (d *decision) slotDeps() (deps []facts.Dep) {
 	for _, g := range d.groups {
 		if len(g.slotRecords) > 0 && !g.numbering.unknown && g.numbering.record != d.key {

@@ -1,12 +1,13 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"time"
 
+	"dnsd/internal/facts"
 	"dnsd/internal/model"
-	"dnsd/internal/pace"
 )
 
 // claimsOf returns the claims of one member, by key. The member need not be known.
@@ -32,7 +33,7 @@ func (p *Planner) Concerned(group string, instances []string) []Key {
 	}
 	keys := slices.Clone(g.sharedKeys)
 	if len(g.slotRecords) > 0 {
-		keys = append(keys, g.numbering.record)
+		keys = append(keys, g.numbering.record, g.numbering.record.Homes())
 	}
 	for _, instance := range instances {
 		claims, _ := p.claimsOf(g, instance)
@@ -85,13 +86,12 @@ func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain boo
 	return names, certain
 }
 
-// SharedName is a name under which a group's members may have been served.
-type SharedName struct {
+// DrainedName is a name under which resolvers may know a group's members.
+type DrainedName struct {
 	Key
-	// TTL is the longest that is published or that a rule asks for.
-	TTL time.Duration
-	// CachedUntil is how long answers from before a cut in the TTL can live.
-	CachedUntil time.Time
+	// TTL is the one that is published. Without any trace of that, it is the one that would be.
+	TTL    time.Duration
+	Cached facts.Cached
 	// Serves holds the members that are in the published records.
 	Serves map[string]bool
 	// Unclear is set while the records may hold any member: they have not been
@@ -104,7 +104,7 @@ type SharedName struct {
 // SharedNames returns a group's shared names, and those that were its lately. It
 // is not certain while a zone that is still being read may hold more. A paused
 // group has none, as nobody will ever leave them.
-func (p *Planner) SharedNames(group string) (names []SharedName, certain bool) {
+func (p *Planner) SharedNames(group string) (names []DrainedName, certain bool) {
 	g := p.groups[group]
 	if g == nil || g.config.Paused {
 		return nil, g != nil
@@ -118,7 +118,7 @@ func (p *Planner) SharedNames(group string) (names []SharedName, certain bool) {
 	}
 	slices.SortFunc(keys, Key.Compare)
 	for _, key := range slices.Compact(keys) {
-		name := p.sharedName(g, key)
+		name := p.drainedName(key)
 		// Resolvers remember a name that was the group's, whoever has it now.
 		name.Conflict = name.Conflict && !slices.Contains(remembered, key)
 		names = append(names, name)
@@ -127,19 +127,41 @@ func (p *Planner) SharedNames(group string) (names []SharedName, certain bool) {
 	return names, !g.mistyped() || p.zonesWhole()
 }
 
-func (p *Planner) sharedName(g *group, key Key) SharedName {
-	d := p.decide(key)
-	name := SharedName{Key: key, CachedUntil: p.store.Past(key).CachedUntil, Serves: map[string]bool{}}
+// SlotNames returns a leaving member's numbered names whose TTL is to be cut, or
+// has been. For a drain, such a name serves the member until then.
+func (p *Planner) SlotNames(group, instance string) (names []DrainedName, certain bool) {
+	g := p.groups[group]
+	if g == nil || len(g.slotRecords) == 0 || g.config.Paused {
+		return nil, true
+	}
+	claims, _ := p.claimsOf(g, instance)
+	for _, key := range slices.SortedFunc(maps.Keys(claims), Key.Compare) {
+		if !slices.ContainsFunc(claims[key], func(c claim) bool { return c.own && c.aboutToGo() && c.rank == rankServing }) {
+			continue
+		}
+		name, n := p.drainedName(key), p.store.Name(key)
+		uncut := n.TTL() > shortTTL*time.Second
+		if p.store.Past(key).Withdrawal(instance).Change != nil {
+			// Route 53 says when this process's cut is in sync, which the marker only assumes.
+			name.Cached = p.store.Past(key).Cached
+		} else if n.Known() && !uncut && !n.Cached().Until.After(p.now) {
+			continue
+		}
+		name.Serves[instance] = name.Serves[instance] && uncut
+		name.TTL = n.TTL()
+		names = append(names, name)
+	}
+	return names, !g.numbering.unknown
+}
+
+func (p *Planner) drainedName(key Key) DrainedName {
+	d, past := p.decide(key), p.store.Past(key)
+	name := DrainedName{Key: key, TTL: d.TTL(), Cached: past.Cached.With(d.Cached()), Serves: map[string]bool{}}
 	name.Unclear = !d.decided || len(d.doubts) > 0 || len(d.dismissed) > 0 && d.edit != nil
 	name.Conflict = d.conflict != "" && d.Marker == nil
-	if d.Marker != nil && !d.Marker.Own {
-		name.TTL = d.TTL()
-		name.CachedUntil = pace.Latest(name.CachedUntil, time.Unix(d.Marker.CachedUntil, 0))
-	}
-	for _, c := range d.claims {
-		if c.group == g {
-			name.TTL = max(name.TTL, time.Duration(c.rule.TTL)*time.Second)
-		}
+	if (d.Marker == nil || d.Marker.Parked) && past.Expires.IsZero() && len(d.claims) > 0 {
+		lowest := slices.MinFunc(d.claims, func(a, b claim) int { return cmp.Compare(a.rule.TTL, b.rule.TTL) })
+		name.TTL = time.Duration(lowest.rule.TTL) * time.Second
 	}
 	for _, set := range d.owned {
 		for _, value := range set.Values {

@@ -115,13 +115,25 @@ func (d *decision) ttl(t model.RecordType) int64 {
 			ttl = min(ttl, c.rule.TTL)
 		}
 	}
-	if ttl == math.MaxInt64 || d.held {
+	// The published TTL tells a process that starts during a drain how long that is.
+	draining := set.Type == t && !wasParked && d.anyClaim(func(c *claim) bool {
+		return !c.own && c.member != nil && c.member.State.AwaitsTerminateHook() && !c.group.Deleting && !c.group.config.Paused
+	})
+	if ttl == math.MaxInt64 || d.held || draining {
 		ttl = min(ttl, published)
 	}
-	if d.parked && t.IsAddress() {
-		return min(ttl, parkTTL)
+	if d.parked && t.IsAddress() || d.anyClaim(func(c *claim) bool { return family(c.kind) == family(t) && d.wins(c) && c.aboutToGo() }) {
+		return min(ttl, shortTTL)
 	}
 	return ttl
+}
+
+// aboutToGo reports whether the name has to keep a member that it will soon lose.
+func (c *claim) aboutToGo() bool {
+	if c.own {
+		return c.numbered && c.kind.IsAddress() && c.member != nil && c.member.State == model.TerminatingWait
+	}
+	return c.member != nil && c.member.Interrupted
 }
 
 // limit returns as many of the sorted values as one swap can carry. Those that
@@ -181,5 +193,5 @@ func hasAddress(sets []model.RecordSet) bool {
 }
 
 func parkedSet(set model.RecordSet) model.RecordSet {
-	return model.RecordSet{Name: set.Name, Type: set.Type, TTL: min(set.TTL, parkTTL), Values: []string{defaultPark(set.Type)}}
+	return model.RecordSet{Name: set.Name, Type: set.Type, TTL: min(set.TTL, shortTTL), Values: []string{defaultPark(set.Type)}}
 }

@@ -74,12 +74,17 @@ func Spell(sets []model.RecordSet) string {
 
 func (r *reporter) hooked(event core.HookEvent) {
 	group, hook, instance := zap.String("group", model.Printable(event.Group)), zap.String("hook", event.Hook), zap.String("instance", event.Instance)
-	switch {
-	case event.Instance == "":
+	switch event.Outcome {
+	case core.HookMade:
 		r.log.Info("created hook", group, hook)
-	case event.Overdue:
+	case core.HookDeleted:
+		r.log.Info("deleted hook", group, hook)
+	case core.HookOverdue:
 		r.metrics.OverdueHooks.Inc()
 		r.log.Warn("completed hook at its deadline, without the DNS change", group, hook, instance)
+	case core.HookRushed:
+		r.metrics.OverdueHooks.Inc()
+		r.log.Warn("completed hook early, without the DNS change, as heartbeats are throttled", group, hook, instance)
 	default:
 		r.log.Info("completed hook", group, hook, instance)
 	}

@@ -129,7 +129,7 @@ func TestOtherPeoplesRecordsAreLeftAlone(t *testing.T) {
 		w.put("plain", "A", "10.9.9.9")
 		w.Put(w.zone, awssim.RecordSet{Name: full("alias"), Type: "A", Alias: full("plain"), AliasZoneID: w.zone})
 		w.Put(w.zone, awssim.RecordSet{Name: full("weighted"), Type: "A", TTL: 60, Values: []string{"10.9.9.8"}, SetIdentifier: "blue", Weight: 1})
-		w.put("_dnsd.newer", "TXT", `"dnsd2 anything at all"`)
+		w.put("_dnsd.newer", "TXT", `"dnsd3 anything at all"`)
 		w.put("_dnsd.noted", "TXT", `"a note"`)
 		w.put("mail", "MX", "10 mx.example.net.")
 		w.put("mail", "TXT", `"v=spf1 -all"`)

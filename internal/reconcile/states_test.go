@@ -144,6 +144,7 @@ func TestReplicasAgreeOnASpotInterruption(t *testing.T) {
 		w.want(m[0].ID)
 		// The last member stays in for as long as it runs.
 		w.MarkSpot(m[1].ID)
+		w.after(interval+promptly, "web", m[1].PrivateIP)
 		w.silent(time.Minute)
 		w.Kill(m[1].ID)
 		w.after(interval, "web", parked)

@@ -53,19 +53,19 @@ func TestZones(t *testing.T) {
 	sim.AddZone("zone1", true)
 	client := New(sim.AWSConfig("test"), Role{})
 	for _, c := range []struct {
-		refs []ZoneRef
+		ref  ZoneRef
 		want string
 	}{
-		{[]ZoneRef{{Name: "one.example"}, {ID: one}}, "[one.example (" + one + ", public)]"},
-		{[]ZoneRef{{ID: private}, {ID: public}, {ID: one}, {Name: "one.example"}}, "[two.example (" + private + ", private) two.example ("},
-		{[]ZoneRef{{Name: "two.example"}}, "ambiguous"},
-		{[]ZoneRef{{ID: one}, {ID: one}, {ID: one}, {Name: "two.example"}}, "ambiguous"},
-		{[]ZoneRef{{Name: "example"}}, "no such hosted zone"},
-		{[]ZoneRef{{ID: "Z404"}}, "no such hosted zone"},
-		{[]ZoneRef{{ID: "ZONE1"}}, "[zone1 ("},
+		{ZoneRef{Name: "one.example"}, "one.example (" + one + ", public)"},
+		{ZoneRef{ID: private}, "two.example (" + private + ", private)"},
+		{ZoneRef{ID: public}, "two.example (" + public + ", public)"},
+		{ZoneRef{Name: "two.example"}, "ambiguous"},
+		{ZoneRef{Name: "example"}, "no such hosted zone"},
+		{ZoneRef{ID: "Z404"}, "no such hosted zone"},
+		{ZoneRef{ID: "ZONE1"}, "zone1 ("},
 	} {
-		if got := fmt.Sprint(client.Zones(t.Context(), c.refs, func(context.Context) error { return nil })); !strings.Contains(got, c.want) {
-			t.Errorf("%v: %s, want %s", c.refs, got, c.want)
+		if got := fmt.Sprint(client.Zone(t.Context(), c.ref, func(context.Context) error { return nil })); !strings.Contains(got, c.want) {
+			t.Errorf("%v: %s, want %s", c.ref, got, c.want)
 		}
 	}
 }

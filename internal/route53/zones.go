@@ -26,43 +26,36 @@ type ZoneError string
 
 func (e ZoneError) Error() string { return string(e) }
 
-// Zones looks zones up, calling pace before each request.
-func (c *Client) Zones(ctx context.Context, refs []ZoneRef, pace func(context.Context) error) ([]model.Zone, error) {
-	var all []model.Zone
-	// One listing is cheaper than many look-ups, if it is allowed and complete.
-	const manyZones = 4
-	if len(refs) >= manyZones && pace(ctx) == nil {
-		if out, err := c.listZones(ctx, &sdk.ListHostedZonesByNameInput{}); err == nil && !out.IsTruncated {
-			all = toZones(out.HostedZones)
-		}
+// AllZones returns the account's zones if it may list them and one page holds all, and otherwise nil.
+func (c *Client) AllZones(ctx context.Context) []model.Zone {
+	if out, err := c.listZones(ctx, &sdk.ListHostedZonesByNameInput{}); err == nil && !out.IsTruncated {
+		return toZones(out.HostedZones)
 	}
-	var zones []model.Zone
-	for _, ref := range refs {
-		found := ref.among(all)
-		if len(found) == 0 {
-			var err error
-			if found, err = c.lookUp(ctx, ref, pace); err != nil {
-				return nil, err
-			}
-		}
-		if len(found) == 0 && ref.ID != "" {
-			// A private zone's name need not have a dot, and can look like an id. If
-			// zones may not be listed, it was an id.
-			found, _ = c.lookUp(ctx, ZoneRef{Name: strings.ToLower(ref.ID)}, pace)
-		}
-		switch {
-		case len(found) == 0:
-			return nil, ZoneError(fmt.Sprintf("--zone %s: this account has no such hosted zone; check the spelling, the credentials and --route53-role", ref))
-		case len(found) > 1:
-			return nil, ZoneError(fmt.Sprintf("--zone %s is ambiguous: it could be %s or %s; give the id of each zone that you mean", ref, found[0], found[1]))
-		case !slices.Contains(zones, found[0]):
-			zones = append(zones, found[0])
-		}
-	}
-	return zones, nil
+	return nil
 }
 
-func (r ZoneRef) among(zones []model.Zone) []model.Zone {
+// Zone looks a zone up, calling pace before each request.
+func (c *Client) Zone(ctx context.Context, ref ZoneRef, pace func(context.Context) error) (model.Zone, error) {
+	found, err := c.lookUp(ctx, ref, pace)
+	if err != nil {
+		return model.Zone{}, err
+	}
+	if len(found) == 0 && ref.ID != "" {
+		// A private zone's name need not have a dot, and can look like an id. If
+		// zones may not be listed, it was an id.
+		found, _ = c.lookUp(ctx, ZoneRef{Name: strings.ToLower(ref.ID)}, pace)
+	}
+	switch len(found) {
+	case 0:
+		return model.Zone{}, ZoneError(fmt.Sprintf("--zone %s: this account has no such hosted zone; check the spelling, the credentials and --route53-role", ref))
+	case 1:
+		return found[0], nil
+	}
+	return model.Zone{}, ZoneError(fmt.Sprintf("--zone %s is ambiguous: it could be %s or %s; give the id of each zone that you mean", ref, found[0], found[1]))
+}
+
+// Among returns the zones that the reference could mean.
+func (r ZoneRef) Among(zones []model.Zone) []model.Zone {
 	return slices.DeleteFunc(slices.Clone(zones), func(z model.Zone) bool { return z.ID != r.ID && z.Name != r.Name })
 }
 
@@ -80,7 +73,7 @@ func (c *Client) lookUp(ctx context.Context, ref ZoneRef, pace func(context.Cont
 			return nil, err
 		}
 		// The name is only where the listing starts, not a filter.
-		found = append(found, ref.among(toZones(out.HostedZones))...)
+		found = append(found, ref.Among(toZones(out.HostedZones))...)
 		if !out.IsTruncated || fromWire(aws.ToString(out.NextDNSName)) != ref.Name {
 			return found, nil
 		}

@@ -57,11 +57,22 @@ type Rule struct {
 	Address   Address
 	Zone      ZoneChoice
 	Empty     Empty
-	Slots     int // 0: the desired capacity
+	Slots     Slots
 	Services  []Service
 	PTR       bool
 	Meltwater bool
 }
+
+// Slots are the numbers from First up to, but without, End. The zero value
+// stands for as many as the desired capacity.
+type Slots struct {
+	First, End int
+	// Ranged is set for a range, which is one group's. A count is for all groups that share the slots.
+	Ranged bool
+}
+
+// Has reports whether a number is one of the slots.
+func (s Slots) Has(slot int) bool { return s.First <= slot && slot < s.End }
 
 // Address says which of a member's addresses a rule publishes. With nothing
 // set, that is the private one in a private zone and the public one in a public zone.

@@ -62,7 +62,7 @@ func TestMistakesAreReportedWithTheirEffect(t *testing.T) {
 		{"dnsd:address", "internal", "not a kind of address", true, 0},
 		{"dnsd:zone", "example.com", "not a zone id", true, 0},
 		{"dnsd:empty", "keep", "empty names are parked", false, 1},
-		{"dnsd:slots", "1001", "not a number of slots", true, 1},
+		{"dnsd:slots", "1001", "neither a number of slots nor a range", true, 1},
 		{"dnsd:srv", "_a._tcp.example.com", "port", true, 1},
 		{"dnsd:srv", "_a._tcp.example.com:80", "no name for it to point at", true, 1},
 		{"dnsd:ptr", "ture", "neither true nor false", true, 1},

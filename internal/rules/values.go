@@ -113,12 +113,18 @@ func parseEmpty(s string) (Empty, error) {
 	return Empty{Park: true, At: at.Unmap()}, nil
 }
 
-func parseSlots(s string) (int, error) {
-	n, err := strconv.Atoi(s)
-	if err != nil || n < 1 || n > MaxSlots {
-		return 0, fault{"it is not a number of slots", fmt.Sprintf("Write a whole number from 1 to %d", MaxSlots)}
+func parseSlots(s string) (Slots, error) {
+	from, to, ranged := strings.Cut(strings.NewReplacer("–", "-", "—", "-", "..", "-").Replace(s), "-")
+	first, err := strconv.Atoi(strings.TrimSpace(from))
+	if !ranged && err == nil && first >= 1 && first <= MaxSlots {
+		return Slots{End: first}, nil
 	}
-	return n, nil
+	last, lastErr := strconv.Atoi(strings.TrimSpace(to))
+	if err != nil || lastErr != nil || last < first || last >= MaxSlots {
+		return Slots{}, fault{"it is neither a number of slots nor a range of them",
+			fmt.Sprintf("Write a whole number from 1 to %d, or a range within 0-%d such as 1-3", MaxSlots, MaxSlots-1)}
+	}
+	return Slots{First: first, End: last + 1, Ranged: true}, nil
 }
 
 func parseService(s string) (Service, error) {

@@ -34,7 +34,7 @@ func parseZoneChoice(s string) (ZoneChoice, error) {
 func (c ZoneChoice) Among(zones []model.Zone) Zones {
 	var allowed Zones
 	for _, z := range zones {
-		if (c.ID == "" || c.ID == z.ID) && (!c.Private || z.Private) && (!c.Public || !z.Private) {
+		if (c.ID == "" || c.ID == z.ID) && (z.ID == "" || (!c.Private || z.Private) && (!c.Public || !z.Private)) {
 			allowed = append(allowed, z)
 		}
 	}
@@ -43,6 +43,11 @@ func (c ZoneChoice) Among(zones []model.Zone) Zones {
 
 // Zones are the candidates for a name.
 type Zones []model.Zone
+
+// MissingZone says that a name has no zone through no fault of the tags.
+type MissingZone struct{ fault }
+
+func (e MissingZone) Unwrap() error { return e.fault }
 
 // For returns the zone with the longest name that holds the given name.
 func (zones Zones) For(name string) (model.Zone, error) {
@@ -57,6 +62,8 @@ func (zones Zones) For(name string) (model.Zone, error) {
 		}
 	}
 	switch {
+	case best.Missing || rival.Missing:
+		return best, MissingZone{fault{fmt.Sprintf("%s belongs in the zone %s, which cannot be found or used", name, best.Name), "See the problem with that zone"}}
 	case best.ID == "":
 		return best, fault{fmt.Sprintf("%s is in none of the zones that this rule may use", name),
 			"Correct the name or the rule's zone tag, or start dnsd with --zone for that zone"}

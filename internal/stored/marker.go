@@ -13,15 +13,20 @@ import (
 	"dnsd/internal/rules"
 )
 
-// Version is the version of the format that is written.
-const Version = 1
+// Version is the latest version of the format. A record is written in version 1
+// if that can say all of it, so that older releases go on reading it.
+const Version = 2
 
 const (
 	formatName = "dnsd"
 	markerTTL  = 300
+	// A reader that does not know a field with this prefix must leave the name alone.
+	criticalMark = "!"
+	releasedMark = "-"
 	// These keep every field inside one TXT string of 255 characters.
 	groupsPerField  = 25
 	holdersPerField = 20
+	homesPerField   = 16
 	maxString       = 255
 )
 
@@ -43,12 +48,25 @@ type Marker struct {
 	// the TTL can live in resolvers.
 	CachedUntil int64
 	Holders     []string // by slot; empty for a vacancy
+	Homes       []Home   // by slot
+	// Unknown holds the fields that a later release has added, which are written back as they are.
+	Unknown []string
 }
+
+// Home is where a slot was last held. It is the zero value if that is not known.
+type Home struct {
+	Group, AZ string // hashes
+	// Released is set on a vacancy that the group no longer wants a member for.
+	Released bool
+}
+
+// Empty reports whether the marker has nothing to say, and so need not exist.
+func (m *Marker) Empty() bool { return len(m.Types)+len(m.Holders)+len(m.Homes) == 0 }
 
 // Says reports whether two markers make the same statement about a name.
 func (m *Marker) Says(other *Marker) bool {
 	return m.Owner == other.Owner && m.Own == other.Own && m.Parked == other.Parked && m.Meltwater == other.Meltwater &&
-		slices.Equal(m.Types, other.Types) && slices.Equal(m.Groups, other.Groups) && slices.Equal(m.Holders, other.Holders)
+		slices.Equal(m.Types, other.Types) && slices.Equal(m.Groups, other.Groups) && slices.Equal(m.Holders, other.Holders) && slices.Equal(m.Homes, other.Homes)
 }
 
 // Written returns the time of the write that made the marker, or zero if its
@@ -66,7 +84,11 @@ func (m *Marker) flags() map[byte]*bool {
 }
 
 func (m *Marker) fields() []string {
-	fields := []string{formatName + strconv.Itoa(Version), "o=" + m.Owner, "s=" + strconv.FormatUint(m.Serial, 10)}
+	version := 1
+	if len(m.Homes)+len(m.Unknown) > 0 {
+		version = 2
+	}
+	fields := []string{formatName + strconv.Itoa(version), "o=" + m.Owner, "s=" + strconv.FormatUint(m.Serial, 10)}
 	if len(m.Types) > 0 {
 		types := make([]string, len(m.Types))
 		for i, t := range m.Types {
@@ -90,13 +112,27 @@ func (m *Marker) fields() []string {
 	for groups := range slices.Chunk(m.Groups, groupsPerField) {
 		fields = append(fields, "g="+strings.Join(groups, ","))
 	}
-	for first := 0; first < len(m.Holders); first += holdersPerField {
-		holders := strings.Join(m.Holders[first:min(first+holdersPerField, len(m.Holders))], ",")
-		if holders = strings.TrimRight(holders, ","); holders != "" {
-			fields = append(fields, "n"+strconv.Itoa(first)+"="+holders)
+	homes := make([]string, len(m.Homes))
+	for slot, home := range m.Homes {
+		if homes[slot] = home.Group + home.AZ; home.Released {
+			homes[slot] += releasedMark
+		}
+	}
+	return slices.Concat(fields, slotFields("n", m.Holders, holdersPerField), slotFields("h", homes, homesPerField), m.Unknown)
+}
+
+func slotFields(letter string, items []string, perField int) (fields []string) {
+	for first := 0; first < len(items); first += perField {
+		if list := strings.TrimRight(strings.Join(items[first:min(first+perField, len(items))], ","), ","); list != "" {
+			fields = append(fields, letter+strconv.Itoa(first)+"="+list)
 		}
 	}
 	return fields
+}
+
+// SlotRecordSize returns about how many characters so many slots and groups take.
+func SlotRecordSize(slots, groups int) int {
+	return slots*(holderHashLength+1) + groups*(GroupHashLength+1)
 }
 
 // Record packs the fields into as few TXT values as they fit in.
@@ -126,12 +162,14 @@ func Parse(sets []model.RecordSet) *Marker {
 			wellFormed = m.parseField(field) && wellFormed
 		}
 	}
-	if m.Version > Version {
-		return &Marker{Version: m.Version}
+	critical := slices.ContainsFunc(m.Unknown, func(field string) bool { return strings.HasPrefix(field, criticalMark) })
+	if m.Version > Version || m.Version == Version && critical {
+		return &Marker{Version: max(m.Version, Version+1)}
 	}
-	if !wellFormed || m.Version != Version || m.Owner == "" {
+	if !wellFormed || m.Version < 1 || m.Owner == "" || m.Version == 1 && len(m.Homes)+len(m.Unknown) > 0 {
 		return nil
 	}
+	slices.Sort(m.Unknown)
 	slices.Sort(m.Types)
 	slices.Sort(m.Groups)
 	m.Types, m.Groups = slices.Compact(m.Types), slices.Compact(m.Groups)
@@ -176,23 +214,30 @@ func (m *Marker) parseField(field string) bool {
 			*flags[letter] = true
 		}
 	default:
-		return m.parseHolders(key, value)
+		return m.parseOther(key, value)
 	}
 	return ok && err == nil
 }
 
-func (m *Marker) parseHolders(key, value string) bool {
-	digits, ok := strings.CutPrefix(key, "n")
-	slot, err := strconv.Atoi(digits)
-	if !ok || err != nil || slot < 0 {
-		return false
+func (m *Marker) parseOther(key, value string) bool {
+	slot, err := strconv.Atoi(key[min(1, len(key)):])
+	if err != nil || key[0] != 'n' && key[0] != 'h' {
+		field := key + "=" + value
+		m.Unknown = append(m.Unknown, field)
+		return key != "" && len(field) <= maxString && !strings.ContainsAny(field, `"\`)
 	}
-	for holder := range strings.SplitSeq(value, ",") {
-		if holder != "" {
-			if slot >= rules.MaxSlots || !isHash(holder, holderHashLength) {
-				return false
-			}
-			m.Holders = WithHolder(m.Holders, slot, holder)
+	for item := range strings.SplitSeq(value, ",") {
+		hashes, released := strings.CutSuffix(item, releasedMark)
+		switch {
+		case item == "" && slot >= 0:
+		case slot < 0 || slot >= rules.MaxSlots:
+			return false
+		case key[0] == 'n' && isHash(item, holderHashLength):
+			m.Holders = WithSlot(m.Holders, slot, item)
+		case key[0] == 'h' && isHash(hashes, GroupHashLength+azHashLength):
+			m.Homes = WithSlot(m.Homes, slot, Home{hashes[:GroupHashLength], hashes[GroupHashLength:], released})
+		default:
+			return false
 		}
 		slot = min(slot, rules.MaxSlots) + 1
 	}
@@ -203,11 +248,11 @@ func isHash(s string, length int) bool {
 	return len(s) == length && !strings.ContainsFunc(s, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '2' || r > '7') })
 }
 
-// WithHolder returns the holders with one more, in a slot that may lie past their end.
-func WithHolder(holders []string, slot int, holder string) []string {
-	if slot >= len(holders) {
-		holders = append(holders, make([]string, slot+1-len(holders))...)
+// WithSlot returns a list by slot with one more item, in a slot that may lie past its end.
+func WithSlot[T any](items []T, slot int, item T) []T {
+	if slot >= len(items) {
+		items = append(items, make([]T, slot+1-len(items))...)
 	}
-	holders[slot] = holder
-	return holders
+	items[slot] = item
+	return items
 }

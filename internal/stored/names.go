@@ -13,9 +13,12 @@ const (
 	markerPrefix     = "_dnsd."
 	wildcardPrefix   = "_dnsd-wild."
 	slotRecordPrefix = "_dnsd-slots."
+	// Releases that know only version 1 take this for a slot record of a newer format, and leave it.
+	homesPrefix = slotRecordPrefix + "homes."
 
 	ownerHashLength  = 10
 	holderHashLength = 10
+	azHashLength     = 3
 )
 
 // GroupHashLength is how many characters a group takes in a marker.
@@ -54,6 +57,9 @@ func (o Owner) SlotRecordName(zone model.Zone, template string) string {
 // from one slot record to another.
 func HolderHash(instance string) string { return hash(holderHashLength, "holder", instance) }
 
+// AZHash returns what stands for an availability zone in a home.
+func AZHash(az string) string { return hash(azHashLength, "az", az) }
+
 // Key identifies a name in a zone. It stands for the records and their marker.
 type Key struct {
 	Zone, Name string
@@ -72,8 +78,21 @@ func KeyOf(zone, record string) (key Key, isMarker bool) {
 	return key, key.IsSlotRecord()
 }
 
-// IsSlotRecord reports whether the key is a slot record, which is its own marker.
+// IsSlotRecord reports whether the key is a slot record or its homes, each of which is its own marker.
 func (k Key) IsSlotRecord() bool { return strings.HasPrefix(k.Name, slotRecordPrefix) }
+
+// Homes returns the key of a slot record's homes.
+func (k Key) Homes() Key {
+	return Key{k.Zone, homesPrefix + strings.TrimPrefix(k.Name, slotRecordPrefix)}
+}
+
+// SlotRecord returns the slot record that a key is, or holds the homes of.
+func (k Key) SlotRecord() Key {
+	if rest, ok := strings.CutPrefix(k.Name, homesPrefix); ok {
+		k.Name = slotRecordPrefix + rest
+	}
+	return k
+}
 
 // MarkerName returns the name of the key's marker.
 func (k Key) MarkerName() string {

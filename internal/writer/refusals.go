@@ -106,7 +106,7 @@ func (z *Zone) Review(now time.Time) (landed []Pending) {
 			delete(r.reviewing, p.Name)
 			n := z.store.Name(p.Key)
 			changed := n.Barrier.After(failed.since)
-			overtaken = overtaken || changed
+			overtaken = overtaken || changed || !unanswered && p.Misquotes(n)
 			if unanswered && changed && p.Shows(n) {
 				landed = append(landed, p)
 			}
@@ -154,6 +154,9 @@ func (z *Zone) Stuck(name string) bool {
 	p, refused := z.edits[name], z.refusals.refused[name]
 	return p != nil && (refused != nil && (refused.times > 1 || z.refusals.stalled()) || !z.room.fits(p))
 }
+
+// Denied reports whether IAM has denied a write that is still due, and none has gone through since.
+func (z *Zone) Denied() bool { return !z.refusals.writable && len(z.refusals.refused) > 0 }
 
 func (r room) fits(p *Pending) bool { return !r.full || growth(p) <= r.left }
 

@@ -1,0 +1,108 @@
+package reconcile_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"dnsd/internal/awssim"
+)
+
+// replaceTwoOfThree has three brokers launch, and the first two be replaced in
+// both orders, with and without a restart. Each must get its number back.
+func replaceTwoOfThree(t *testing.T, groups [3]string) {
+	zones := [3]string{"eu-west-1a", "eu-west-1b", "eu-west-1c"}
+	for _, order := range [][2]int{{0, 1}, {1, 0}} {
+		for _, restart := range []bool{false, true} {
+			t.Run(fmt.Sprintf("order %v, restart %t", order, restart), func(t *testing.T) {
+				scenario(t, func(w *world) {
+					d := w.start()
+					var m []awssim.Instance
+					for i, group := range groups {
+						if _, exists := w.Group(group); !exists {
+							w.group(group, brokers, 0)
+						}
+						m = append(m, w.Launch(group, launch{Zone: zones[i]}))
+						time.Sleep(interval)
+					}
+					w.wantSlots(private(m...)...)
+					w.TerminateForReplacement(m[0].ID, m[1].ID)
+					time.Sleep(interval)
+					w.wantSlots(parked, parked, m[2].PrivateIP)
+					if restart {
+						d.stop()
+						w.start()
+					}
+					for _, i := range order {
+						m[i] = w.Launch(groups[i], launch{Replacement: true, Zone: zones[i]})
+						time.Sleep(interval)
+					}
+					w.wantSlots(private(m...)...)
+				})
+			})
+		}
+	}
+}
+
+func TestAVacancyIsKeptForItsGroup(t *testing.T) { replaceTwoOfThree(t, [3]string{"a", "b", "c"}) }
+
+func TestAMemberPrefersTheNumberOfItsAvailabilityZone(t *testing.T) {
+	replaceTwoOfThree(t, [3]string{"k", "k", "k"})
+}
+
+func TestAVacancyIsFreedOnceItsGroupWantsNoMember(t *testing.T) {
+	scenario(t, func(w *world) {
+		m := w.brokers("a", "b")
+		w.start()
+		w.Terminate(m[0].ID)
+		time.Sleep(interval)
+		next := w.Launch("b", launch{})
+		time.Sleep(interval)
+		w.wantSlots(private(next, m[1])...)
+	})
+}
+
+func TestAReplacementTakesNoSpareNumber(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("k", brokers, 0, "dnsd:slots", "5", "dnsd:empty", "delete")
+		w.AddHook("k", awssim.Hook{Name: "backup", Transition: awssim.Terminating})
+		m := w.brokers("k", "k", "k")
+		w.start()
+		w.TerminateForReplacement(m[1].ID)
+		next := w.Launch("k", launch{Replacement: true, Zone: m[1].Zone})
+		time.Sleep(audit)
+		w.wantSlots(private(m...)...)
+		w.CompleteAction(m[1].ID, "backup", awssim.Continue)
+		time.Sleep(interval)
+		w.wantSlots(private(m[0], next, m[2])...)
+	})
+}
+
+func TestSlotsCanCountFromOne(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("k", brokers, 0, "dnsd:slots", "1-3")
+		m := w.brokers("k", "k", "k", "k")
+		d := w.start()
+		w.wantSlots("", m[0].PrivateIP, m[1].PrivateIP, m[2].PrivateIP)
+		w.Terminate(m[0].ID)
+		time.Sleep(interval)
+		w.wantSlots("", m[3].PrivateIP, m[1].PrivateIP, m[2].PrivateIP)
+		w.wantProblems(d.problems())
+	})
+}
+
+func TestARangeOfOnePinsAGroup(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("two", brokers, 0, "dnsd:slots", "2-2")
+		w.group("one", brokers, 0, "dnsd:slots", "1-1")
+		m := w.brokers("two", "one", "two")
+		w.start()
+		w.wantSlots("", m[1].PrivateIP, m[0].PrivateIP)
+		w.TerminateForReplacement(m[1].ID)
+		time.Sleep(interval)
+		w.wantSlots("", parked, m[0].PrivateIP)
+		w.Terminate(m[0].ID)
+		time.Sleep(interval)
+		w.wantSlots("", parked, m[2].PrivateIP)
+	})
+}
