@@ -161,10 +161,11 @@ func (k *hookKeeper) audit() {
 
 // step makes the calls that are due, and returns the reads that the waits need.
 func (k *hookKeeper) step(planner *plan.Planner, stuck func(plan.Key) bool) (needs []facts.Need) {
-	if !k.turn.now.Before(k.nextAt) {
+	if k.turn.now.Before(k.nextAt) {
+		k.turn.wake(k.nextAt)
+	} else {
 		needs = k.judge(planner, stuck)
 	}
-	k.turn.wake(k.nextAt)
 	k.serve()
 	return needs
 }
@@ -342,7 +343,7 @@ func (j judge) of(w *hooks.Wait, a *hooks.Action) (verdict hooks.Verdict) {
 	} else {
 		shared, allShared := j.shared()
 		numbered, allNumbered := j.planner.SlotNames(w.Group, w.Instance)
-		names := append(numbered, shared...)
+		names := slices.Concat(numbered, shared)
 		certain = allShared && allNumbered
 		w.Follow(j.store, names, j.now)
 		verdict = w.Drained(j.store, names, j.now)

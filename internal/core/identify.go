@@ -50,7 +50,7 @@ func (i *identifier) step(planner *plan.Planner) []facts.Need {
 		return nil
 	}
 	i.store.PutHint(i.id, i.barrier)
-	needs := append(i.store.Check([]facts.Dep{{Kind: facts.OnListing}}, i.barrier).Needs, i.undescribed(i.id)...)
+	needs := slices.Concat(i.store.Check([]facts.Dep{{Kind: facts.OnListing}}, i.barrier).Needs, i.undescribed(i.id))
 	if len(needs) > 0 || planner == nil {
 		return needs
 	}

@@ -179,7 +179,7 @@ var pastEvidenceFaults = []pastFault{
 	{"a launch waits for its slot while an unknown member may have a published number", awssim.Config{}, func(w *world) {
 		member := w.addWeb(1, "name=web-{n}.corp.test")[0]
 		w.addHook(awssim.Launching)
-		w.putByHand(privateRecord("web-0.corp.test", "A"), 60, member.PrivateIP)
+		w.putByHand(privateA("web-0.corp.test"), 60, member.PrivateIP)
 		w.hide(member)
 		launched := w.sim.Launch("web", awssim.LaunchOptions{})
 		w.start()

@@ -71,7 +71,7 @@ var pastHookFaults = []pastFault{
 	{"a drain reads a name that was a conflict", awssim.Config{}, func(w *world) {
 		member := w.addWeb(2, "name=web.corp.test")[0]
 		w.addHook(awssim.Terminating)
-		theirs := privateRecord("web.corp.test", "A")
+		theirs := privateA("web.corp.test")
 		w.putForeign(privateZone, awssim.RecordSet{Name: theirs.name, Type: theirs.kind, TTL: 300, Values: []string{strangersAddress}})
 		w.start()
 		w.pass(15 * time.Second)
@@ -87,7 +87,7 @@ var pastHookFaults = []pastFault{
 	{"a drain waits out the TTL of a record that was adopted", awssim.Config{}, func(w *world) {
 		members := w.addWeb(2, "name=web.corp.test", "ttl=5")
 		w.addHook(awssim.Terminating)
-		w.putByHand(privateRecord("web.corp.test", "A"), 60, members[0].PrivateIP, members[1].PrivateIP)
+		w.putByHand(privateA("web.corp.test"), 60, members[0].PrivateIP, members[1].PrivateIP)
 		w.start()
 		w.pass(2 * time.Second)
 		w.sim.Terminate(members[0].ID)

@@ -107,7 +107,7 @@ var pastRecordFaults = []pastFault{
 		w.sim.Intercept(func(call awssim.Call) awssim.Fault {
 			if call.Action == listRecords && w.sim.Calls(listRecords) == 2 {
 				for _, name := range names {
-					w.putByHand(privateRecord(name, "A"), 0)
+					w.putByHand(privateA(name), 0)
 					w.putByHand(markerOf(dnsName{privateZone, name}), 0)
 				}
 			}

@@ -42,6 +42,9 @@ func readMarker(set awssim.RecordSet) marker {
 		}
 		if first, err := strconv.Atoi(strings.TrimPrefix(key, "h")); err == nil {
 			for i, home := range items {
+				if home != "" {
+					m.groups = include(m.groups, home[:8])
+				}
 				if home != "" && !strings.HasSuffix(home, "-") {
 					m.keptFor[first+i] = home[:8]
 				}

@@ -224,10 +224,11 @@ func (w *world) wrongSlots() (wrongs []wrong) {
 			}
 		}
 	}
-	for homes := range w.homes {
+	for homes, m := range w.homes {
 		numbers := func(g group) bool { return g.held || g.paused || g.numbered().zone == homes.zone && !g.Deleting }
 		if !slices.ContainsFunc(w.fleet.groups, numbers) && !w.refused(homes) && len(w.tables) == 0 {
-			wrongs = append(wrongs, wrong{dnsName: homes, text: fmt.Sprintf("%v is left over", homes)})
+			i := slices.IndexFunc(w.groupNames, func(name string) bool { return w.lists(m, homes.zone, name) })
+			wrongs = append(wrongs, wrong{dnsName: slotsOf(homes.zone, w.groupNames[i]), text: fmt.Sprintf("%v is left over", homes)})
 		}
 	}
 	pools := w.fleet.pools()

@@ -58,7 +58,7 @@ func within(name, domain string) bool {
 }
 
 // privateRecord returns a record in privateZone.
-func privateRecord(name, kind string) record { return record{dnsName{privateZone, name}, kind} }
+func privateA(name string) record { return record{dnsName{privateZone, name}, "A"} }
 
 // scope is what the daemon's flags say about the reading of tags.
 type scope struct {

@@ -99,3 +99,17 @@ func TestPagesAndHookCallsShareOneBucket(t *testing.T) {
 		}
 	})
 }
+
+func TestInstancesByIDReadsEveryPage(t *testing.T) {
+	simulate(t, awssim.Config{Quirks: awssim.Quirks{ShortPages: true}}, func(t *testing.T, sim *awssim.Sim, client *fleet.Client) {
+		var ids []string
+		for _, in := range sim.LaunchMany("web", 20, awssim.LaunchOptions{}) {
+			ids = append(ids, in.ID)
+		}
+		for range 10 {
+			if found, unknown, err := client.InstancesByID(t.Context(), ids); len(found) != len(ids) || len(unknown) > 0 || err != nil {
+				t.Fatalf("%d of %d instances, %v unknown, error %v", len(found), len(ids), unknown, err)
+			}
+		}
+	})
+}

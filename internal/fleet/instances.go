@@ -33,16 +33,21 @@ func (c *Client) Instances(ids []string) Pages[*model.Instance] {
 	}
 }
 
-// InstancesByID describes instances in one request of the only form that EC2
+// InstancesByID describes instances in the only form that EC2
 // answers during another availability zone's outage. If EC2 does not know some
 // of them, it returns those and describes none.
 func (c *Client) InstancesByID(ctx context.Context, ids []string) (found []*model.Instance, unknown []string, err error) {
 	if len(ids) == 0 {
 		return nil, nil, nil // EC2 would describe the whole account
 	}
-	out, err := c.instances(ctx, &ec2.DescribeInstancesInput{InstanceIds: ids})
-	if err == nil {
-		return toInstances(out.Reservations), nil, nil
+	for in := (ec2.DescribeInstancesInput{InstanceIds: ids}); err == nil; {
+		var out *ec2.DescribeInstancesOutput
+		if out, err = c.instances(ctx, new(in)); err == nil {
+			found = append(found, toInstances(out.Reservations)...)
+			if in.NextToken = out.NextToken; aws.ToString(out.NextToken) == "" {
+				return found, nil, nil
+			}
+		}
 	}
 	if awsapi.Code(err) == "InvalidInstanceID.NotFound" {
 		named := instanceID.FindAllString(err.Error(), -1)

@@ -17,9 +17,9 @@ const (
 )
 
 // restart replaces the latest daemon.
-func (w *world) restart() *daemon {
+func (w *world) restart() {
 	w.daemons[len(w.daemons)-1].stop()
-	return w.start()
+	w.start()
 }
 
 func TestADrainLastsTheTTLThatWasServed(t *testing.T) {
@@ -27,7 +27,7 @@ func TestADrainLastsTheTTLThatWasServed(t *testing.T) {
 		w.group("short", "web.example.com", 1, "dnsd:ttl", "2")
 		m := w.group("long", "web.example.com", 2, "dnsd:ttl", "3600")
 		w.AddHook("long", drainHook)
-		w.resolvers("web", m...)
+		w.resolvers(m...)
 		w.start()
 		time.Sleep(2 * audit)
 		w.wantTTL("web", 2)

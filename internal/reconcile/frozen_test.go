@@ -46,24 +46,59 @@ func (w *world) spellZones() string {
 	return text.String()
 }
 
+// startOnFrozen fills the zones from a file, and starts a daemon that must find nothing to write.
+func (w *world) startOnFrozen(path string) *daemon {
+	frozen, err := os.ReadFile(path)
+	if err != nil {
+		w.t.Fatal(err)
+	}
+	for line := range strings.Lines(string(frozen)) {
+		fields := strings.Split(strings.TrimSpace(line), "\t")
+		ttl, _ := strconv.ParseInt(fields[3], 10, 64)
+		w.Put(fields[0], awssim.RecordSet{Name: fields[1], Type: fields[2], TTL: ttl, Values: fields[4:]})
+	}
+	d := w.start(options{Meltwater: true})
+	time.Sleep(audit)
+	w.wantProblems(d.problems())
+	if diff := cmp.Diff(strings.ReplaceAll(string(frozen), "\r\n", "\n"), w.spellZones()); diff != "" || w.writes.Load() > 0 {
+		w.t.Fatalf("%d writes (-frozen +now):\n%s", w.writes.Load(), diff)
+	}
+	return d
+}
+
+// The file has the homes of four slots, of which 0 is released and 1 and 2 are
+// kept, and a marker with a field from some later release.
+func TestFormat2IsReadWhole(t *testing.T) {
+	scenario(t, func(w *world) {
+		var m []awssim.Instance
+		for _, group := range []string{"a", "b", "c", "d"} {
+			m = append(m, w.group(group, "kafka-{n}.example.com", 1, "dnsd:slots", "4")[0])
+			time.Sleep(time.Second)
+		}
+		w.SetTag("d", "dnsd:pool:name", "web.example.com")
+		w.Terminate(m[0].ID)
+		w.TerminateForReplacement(m[1].ID, m[2].ID)
+		time.Sleep(audit)
+		d := w.startOnFrozen("testdata/format-2.zone")
+
+		c, b := w.Launch("c", launch{Replacement: true}), w.Launch("b", launch{Replacement: true})
+		other := w.Launch("d", launch{})
+		time.Sleep(interval)
+		w.wantSlots(private(other, b, c, m[3])...)
+		w.want("web", private(m[3], other)...)
+		if marker := w.Values(w.zone, full("_dnsd.web"), "TXT"); !strings.Contains(marker[0], "dnsd2") || !strings.Contains(marker[0], " later=kept") {
+			w.t.Errorf("the marker has become %v", marker)
+		}
+		d.stop()
+		w.sync(options{Purge: true}, 0)
+		w.wantEmpty(w.zone)
+	})
+}
+
 func TestTheStoredFormatIsReadWhole(t *testing.T) {
 	scenario(t, func(w *world) {
 		brokers := frozenFleet(w)
-		frozen, err := os.ReadFile(frozenZone)
-		if err != nil {
-			w.t.Fatal(err)
-		}
-		for line := range strings.Lines(string(frozen)) {
-			fields := strings.Split(strings.TrimSpace(line), "\t")
-			ttl, _ := strconv.ParseInt(fields[3], 10, 64)
-			w.Put(fields[0], awssim.RecordSet{Name: fields[1], Type: fields[2], TTL: ttl, Values: fields[4:]})
-		}
-		d := w.start(options{Meltwater: true})
-		time.Sleep(audit)
-		w.wantProblems(d.problems())
-		if diff := cmp.Diff(strings.ReplaceAll(string(frozen), "\r\n", "\n"), w.spellZones()); diff != "" || w.writes.Load() > 0 {
-			w.t.Fatalf("%d writes (-frozen +now):\n%s", w.writes.Load(), diff)
-		}
+		d := w.startOnFrozen(frozenZone)
 
 		// The numbers are understood, and every record is known to be the owner's.
 		if self, err := w.engine("whoami", options{}).Identify(w.t.Context(), brokers[21].ID, 0); err != nil {

@@ -26,7 +26,8 @@ func (w *world) wantReleased(in awssim.Instance, earliest, latest time.Duration)
 
 // resolvers models the worst of all caching resolvers: one that asks every
 // server at every moment, and keeps each answer for its whole TTL.
-func (w *world) resolvers(name string, members ...awssim.Instance) {
+func (w *world) resolvers(members ...awssim.Instance) {
+	const name = "web"
 	cachedUntil := map[string]time.Time{}
 	w.OnWrite(func(write awssim.Write) {
 		for _, c := range write.Changes {
@@ -64,7 +65,7 @@ func TestHooksWithAndWithoutEvents(t *testing.T) {
 				time.Sleep(time.Minute)
 				w.wantReleased(in, propagation, noticed+propagation+7*time.Second)
 
-				w.resolvers("web", in)
+				w.resolvers(in)
 				w.Terminate(in.ID)
 				w.after(time.Minute, in.ID, in.PrivateIP)
 				w.after(time.Minute, in.ID)
@@ -107,7 +108,7 @@ func TestDrainingOutlastsEveryCache(t *testing.T) {
 			scenario(t, func(w *world) {
 				m := w.group("web", poolAndOwn, 2, "dnsd:ttl", "200")
 				w.AddHook("web", drainHook)
-				w.resolvers("web", m...)
+				w.resolvers(m...)
 				w.start()
 				upset(w, func() { w.Terminate(m[0].ID) })
 				time.Sleep(6 * time.Minute)
@@ -122,7 +123,7 @@ func TestReuseAndRootVolumeReplacementDrainToo(t *testing.T) {
 		m := w.group("web", poolAndOwn, 3)
 		w.AddHook("web", launchHook)
 		w.AddHook("web", drainHook)
-		w.resolvers("web", m...)
+		w.resolvers(m...)
 		w.start()
 		w.ReturnToWarmPool(m[0].ID)
 		w.ReplaceRootVolume(m[1].ID)

@@ -138,7 +138,7 @@ func TestNumberedNamesFollowWhileAnotherZoneDeniesWrites(t *testing.T) {
 }
 
 func TestAnUnreadableZoneHoldsUpNoDrainElsewhere(t *testing.T) {
-	for name, more := range map[string][]string{"a sound group": nil, "a held group": {"dnsd:colour", "blue"}} {
+	for name, more := range map[string][]string{"a sound group": nil, "a held group": {"dnsd:colour", "blue"}, "a lost template": {"dnsd:more:name", "{idd}.example.com"}} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(w *world) {
 				unused := w.addZone("example.org", true)
