@@ -56,7 +56,7 @@ func newSetup(t *turn, store *facts.Store, cfg Config, budget *route53.Budget) *
 		identifying: t.newLane(lane{most: 1}), listing: t.newLane(lane{most: 1}),
 	}
 	for _, ref := range cfg.Zones {
-		s.searches = append(s.searches, &search{ref: ref, lane: t.newLane(lane{most: 1, zone: ref.ID}), zone: model.Zone{Name: ref.Name, Missing: true}})
+		s.searches = append(s.searches, &search{ref: ref, lane: t.newLane(lane{most: 1, zone: ref.ID}), zone: model.Zone{ID: ref.ID, Name: ref.Name, Missing: true}})
 	}
 	return s
 }
@@ -96,7 +96,7 @@ func (s *setup) step() (changed bool) {
 
 func (s *setup) zones() (zones []model.Zone) {
 	for _, f := range s.searches {
-		if f.zone.Name != "" {
+		if f.zone.Name != "" || !f.zone.Deleted {
 			zones = append(zones, f.zone)
 		}
 	}
@@ -165,6 +165,7 @@ func (s *setup) find(f *search) {
 		case refused:
 			s.turn.record(f.lane, nil)
 			f.refusal, f.at = err, s.turn.now.Add(searchPause)
+			f.zone.Deleted = wrong
 		}
 		if len(listed) == 1 {
 			s.turn.record(f.lane, nil)
@@ -178,7 +179,7 @@ func (s *setup) find(f *search) {
 func (s *setup) lose(id string) {
 	for _, f := range s.searches {
 		if f.zone.ID == id && !f.zone.Missing {
-			f.zone.Missing = true
+			f.zone.Missing, f.zone.Deleted = true, true
 			f.refusal = route53.ZoneError(fmt.Sprintf("--zone %s: the hosted zone has been deleted", f.ref))
 			f.at = s.turn.now.Add(time.Second)
 		}

@@ -7,6 +7,31 @@ import (
 )
 
 var pastHookFaults = []pastFault{
+	{"a drain waits for a zone that could not be looked up at the start", awssim.Config{}, func(w *world) {
+		member := w.addWeb(2, "name=web.corp.test")[0]
+		w.addHook(awssim.Terminating)
+		first := w.start()
+		w.pass(2 * time.Second)
+		first.stop()
+		w.cast("zone outage", 40*time.Second, func(call awssim.Call) awssim.Fault {
+			return awssim.Fault{Disconnect: call.Service == "route53" && call.ZoneID != w.zones[reverseZone]}
+		})
+		w.start()
+		w.sim.Terminate(member.ID)
+		w.pass(3 * time.Minute)
+	}},
+	{"a slot's TTL stays cut while EC2 does not answer", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web-{n}.corp.test")[0]
+		w.addHook(awssim.Terminating)
+		first := w.start()
+		w.pass(2 * time.Second)
+		w.sim.Terminate(member.ID)
+		w.pass(2 * time.Second)
+		first.stop()
+		w.afflict(nil, "ec2:", 20*time.Second, broken)
+		w.start()
+		w.pass(3 * time.Minute)
+	}},
 	{"a member from the warm pool is held while EC2 shows it stopped", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
 		w.addWeb(0, "name={id}.corp.test")
 		member := w.sim.Launch("web", awssim.LaunchOptions{Warm: true})

@@ -137,12 +137,25 @@ func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, found f
 		return w.wrongHeldSet(r, values, want, found)
 	case w.undeletable[r.dnsName] && len(want.values) == 0 && slices.Equal(values, []string{parkedAt[r.kind]}):
 		return ""
+	case !isAddress(r.kind) && len(values) > 0 && !slices.ContainsFunc(values, func(value string) bool { return !w.awaitsSlot(fact{r, value}) }):
+		return ""
 	case !slices.Equal(values, want.values):
 		return "has wrong values"
 	case len(values) > 0 && want.ttl >= 0 && set.TTL != want.ttl && (!want.mayLag || set.TTL > want.ttl):
 		return "has a wrong TTL"
 	}
 	return ""
+}
+
+// awaitsSlot reports whether a value is that of a live member whose number cannot be stored.
+//
+// Allowance: a pointer that is to move to a numbered name stays until that name can exist.
+func (w *world) awaitsSlot(f fact) bool {
+	origin := w.origins[f]
+	member, listed := w.fleet.member(origin.member)
+	_, seated := w.fleet.numbers[origin.member]
+	template := w.group(origin.group).numbered()
+	return listed && ownRank(member) == serving && !seated && template.name != "" && w.refused(template)
 }
 
 // wrongHeldSet judges a set with a held or paused group behind it, which may have

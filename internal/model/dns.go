@@ -10,9 +10,10 @@ type Zone struct {
 	ID      string `json:"id"`
 	Name    string `json:"name"`
 	Private bool   `json:"private"`
-	// Missing is set on a zone that dnsd was given and cannot find or use. Without
-	// an id, nothing but its name is known.
+	// Missing is set on a zone that dnsd was given and cannot find or use. Its
+	// id or its name may be unknown. Deleted is set if it is known not to exist.
 	Missing bool `json:"-"`
+	Deleted bool `json:"-"`
 }
 
 // String names the zone for people.

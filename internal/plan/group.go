@@ -20,7 +20,9 @@ type group struct {
 	rules  []*rule
 	// unusable is set when some tag cannot be used, whatever the members.
 	unusable bool
-	problems []model.Problem
+	// outOfReach is set when some of its names may be published in a zone that cannot be looked up.
+	outOfReach bool
+	problems   []model.Problem
 	// slotRecords are those that the group's {n} templates would use.
 	slotRecords []Key
 	numbering   numbering
@@ -93,7 +95,9 @@ func (g *group) bindRule(source *rules.Rule, owner stored.Owner, all []model.Zon
 		bound, err := bindTemplate(t.Bind(g.Name, owner.Region), zones)
 		if err != nil {
 			g.unusable = true
-			if !errors.As(err, new(rules.MissingZone)) {
+			missing, isMissing := errors.AsType[rules.MissingZone](err)
+			g.outOfReach = g.outOfReach || isMissing && !missing.Deleted
+			if !isMissing {
 				mistakes++
 			}
 			g.problems = append(g.problems, rules.TagProblem(g.Name, r.Source, err))

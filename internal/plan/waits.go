@@ -57,6 +57,9 @@ func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain boo
 		return nil, false
 	}
 	m := g.member(instance)
+	if g.outOfReach && !g.config.Paused {
+		return nil, false
+	}
 	hasOwn := slices.ContainsFunc(g.rules, func(r *rule) bool { return slices.ContainsFunc(r.templates, (*template).Own) })
 	if !hasOwn || g.config.Paused || g.Deleting || m.Left() {
 		return nil, true
@@ -124,7 +127,7 @@ func (p *Planner) SharedNames(group string) (names []DrainedName, certain bool) 
 		names = append(names, name)
 	}
 	// Only markers show the names that a mistake hides.
-	return names, !g.mistyped() || p.zonesWhole()
+	return names, !g.outOfReach && (!g.mistyped() || p.zonesWhole())
 }
 
 // SlotNames returns a leaving member's numbered names whose TTL is to be cut, or
@@ -136,7 +139,9 @@ func (p *Planner) SlotNames(group, instance string) (names []DrainedName, certai
 	}
 	claims, _ := p.claimsOf(g, instance)
 	for _, key := range slices.SortedFunc(maps.Keys(claims), Key.Compare) {
-		if !slices.ContainsFunc(claims[key], func(c claim) bool { return c.own && c.aboutToGo() && c.rank == rankServing }) {
+		if !slices.ContainsFunc(claims[key], func(c claim) bool {
+			return c.own && c.aboutToGo() && (c.rank == rankServing || c.member.Instance == nil)
+		}) {
 			continue
 		}
 		name, n := p.drainedName(key), p.store.Name(key)

@@ -119,10 +119,10 @@ func (d *decision) ttl(t model.RecordType) int64 {
 	draining := set.Type == t && !wasParked && d.anyClaim(func(c *claim) bool {
 		return !c.own && c.member != nil && c.member.State.AwaitsTerminateHook() && !c.group.Deleting && !c.group.config.Paused
 	})
-	if ttl == math.MaxInt64 || d.held || draining {
+	if ttl == math.MaxInt64 || d.held || draining || len(d.doubts) > 0 && !wasParked && set.Type == t {
 		ttl = min(ttl, published)
 	}
-	if d.parked && t.IsAddress() || d.anyClaim(func(c *claim) bool { return family(c.kind) == family(t) && d.wins(c) && c.aboutToGo() }) {
+	if d.parked && t.IsAddress() || d.anyClaim(func(c *claim) bool { return family(c.kind) == family(t) && (c.own || d.wins(c)) && c.aboutToGo() }) {
 		return min(ttl, shortTTL)
 	}
 	return ttl

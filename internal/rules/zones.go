@@ -2,6 +2,7 @@ package rules
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"dnsd/internal/model"
@@ -34,7 +35,7 @@ func parseZoneChoice(s string) (ZoneChoice, error) {
 func (c ZoneChoice) Among(zones []model.Zone) Zones {
 	var allowed Zones
 	for _, z := range zones {
-		if (c.ID == "" || c.ID == z.ID) && (z.ID == "" || (!c.Private || z.Private) && (!c.Public || !z.Private)) {
+		if (c.ID == "" || c.ID == z.ID) && (z.ID == "" || z.Name == "" || (!c.Private || z.Private) && (!c.Public || !z.Private)) {
 			allowed = append(allowed, z)
 		}
 	}
@@ -45,7 +46,13 @@ func (c ZoneChoice) Among(zones []model.Zone) Zones {
 type Zones []model.Zone
 
 // MissingZone says that a name has no zone through no fault of the tags.
-type MissingZone struct{ fault }
+type MissingZone struct {
+	fault
+	// Deleted is set if the zone does not exist, so that nothing can be published there.
+	Deleted bool
+}
+
+const seeZone = "See the problem with that zone"
 
 func (e MissingZone) Unwrap() error { return e.fault }
 
@@ -63,7 +70,10 @@ func (zones Zones) For(name string) (model.Zone, error) {
 	}
 	switch {
 	case best.Missing || rival.Missing:
-		return best, MissingZone{fault{fmt.Sprintf("%s belongs in the zone %s, which cannot be found or used", name, best.Name), "See the problem with that zone"}}
+		detail := fmt.Sprintf("%s belongs in the zone %s, which cannot be found or used", name, best.Name)
+		return best, MissingZone{fault{detail, seeZone}, best.Deleted || rival.Deleted}
+	case best.ID == "" && slices.ContainsFunc(zones, func(z model.Zone) bool { return z.Name == "" }):
+		return best, MissingZone{fault: fault{name + " is in none of the zones that could be looked up", seeZone}}
 	case best.ID == "":
 		return best, fault{fmt.Sprintf("%s is in none of the zones that this rule may use", name),
 			"Correct the name or the rule's zone tag, or start dnsd with --zone for that zone"}
