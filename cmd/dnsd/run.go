@@ -32,9 +32,9 @@ Examples:
 
 func (r *runCmd) Run(ctx context.Context, c console) error {
 	// The daemon's garbage comes in short bursts, from decoding large replies,
-	// so collecting sooner saves a fifth of its memory for little time.
+	// so collecting sooner saves a quarter of its memory for a little more CPU time.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(50)
+		debug.SetGCPercent(20)
 	}
 	r.limitLog(c.log)
 	var log *zap.Logger

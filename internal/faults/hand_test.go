@@ -44,7 +44,7 @@ func (w *world) putByHand(r record, ttl int64, values ...string) {
 	w.locked(func() {
 		w.note("somebody sets %v to %v with TTL %d", r, values, ttl)
 		written := w.stakeIn(subjectOf(r)).written
-		if w.meddled[subjectOf(r)].After(written.at) {
+		if w.meddled[subjectOf(r)].After(written.at) || !w.lastStaleWrite(subjectOf(r)).IsZero() {
 			written.by = ""
 		}
 		w.noteHandEdit(r)

@@ -115,7 +115,7 @@ func (w *world) judgeSlotDrain(a awssim.Action, g group) {
 	began := w.states[a.InstanceID].since
 	for _, c := range w.claims {
 		set, _ := w.lookUp(c.record)
-		if c.member != a.InstanceID || !c.own || !c.cuts || !slices.Contains(set.Values, c.value) || g.held || w.contested(c.dnsName) || !w.meddled[c.dnsName].IsZero() {
+		if c.member != a.InstanceID || !c.own || !c.cuts || c.rank != serving || !slices.Contains(set.Values, c.value) || g.held || w.contested(c.dnsName) || !w.meddled[c.dnsName].IsZero() {
 			continue
 		}
 		versions := w.versions[c.record]

@@ -7,6 +7,19 @@ import (
 )
 
 var pastHookFaults = []pastFault{
+	{"a drain knows of a slot that another replica has just given", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name=web-{n}.corp.test")
+		w.addHook(awssim.Terminating)
+		w.startHintedByHand()
+		w.pass(time.Second)
+		member := w.sim.Launch("web", awssim.LaunchOptions{})
+		other := w.start()
+		w.pass(time.Second)
+		other.stop()
+		w.afflict(nil, listRecords, 15*time.Second, awssim.Fault{DelayBefore: 2 * time.Second})
+		w.sim.Terminate(member.ID)
+		w.pass(3 * time.Minute)
+	}},
 	{"a drain waits for a zone that could not be looked up at the start", awssim.Config{}, func(w *world) {
 		member := w.addWeb(2, "name=web.corp.test")[0]
 		w.addHook(awssim.Terminating)

@@ -218,6 +218,7 @@ func (r *replica) spring(t trap) {
 	}
 	w.fire("kill", "%s is killed (write %t, after %t)", r.name, t.writes, t.after)
 	r.stop()
+	w.findings.current = false
 	w.at(now.Add(t.downtime), func() { w.start() })
 }
 

@@ -44,7 +44,8 @@ type unmarkedSet struct {
 	// markedBy is the replica that has to put the marker back, if any.
 	//
 	// Allowance: if a set has changed too, the name looks like one that another
-	// replica has deleted and somebody else has made, which dnsd must not touch.
+	// replica has deleted and somebody else has made, which dnsd must not touch. So it
+	// does to a writer that never heard that its own write had landed.
 	markedBy string
 }
 

@@ -149,7 +149,7 @@ func (w *Wait) Follow(store *facts.Store, names []plan.DrainedName, now time.Tim
 	w.ttl = 0
 	for _, name := range names {
 		settled = settled && readSince(store, name.Key, w.since.Add(settleTime))
-		if name.Conflict {
+		if name.Idle {
 			continue
 		}
 		x := w.exits[name.Key]
@@ -207,7 +207,7 @@ func (w *Wait) Drained(store *facts.Store, names []plan.DrainedName, now time.Ti
 	forgotten := w.since
 	for _, name := range names {
 		switch x := w.exits[name.Key]; {
-		case name.Conflict:
+		case name.Idle:
 			// It is read once more below: another replica may have published the member since.
 		case x.change == nil && name.Serves[w.Instance]:
 			v.Done = false

@@ -100,8 +100,9 @@ type DrainedName struct {
 	// Unclear is set while the records may hold any member: they have not been
 	// read, or hold a value that matches none of the known addresses.
 	Unclear bool
-	// Conflict is set when the name is someone else's, as far as is known.
-	Conflict bool
+	// Idle is set when there is nothing to drain as far as is known, as in a name
+	// that is someone else's. It is only read once more.
+	Idle bool
 }
 
 // SharedNames returns a group's shared names, and those that were its lately. It
@@ -123,7 +124,7 @@ func (p *Planner) SharedNames(group string) (names []DrainedName, certain bool) 
 	for _, key := range slices.Compact(keys) {
 		name := p.drainedName(key)
 		// Resolvers remember a name that was the group's, whoever has it now.
-		name.Conflict = name.Conflict && !slices.Contains(remembered, key)
+		name.Idle = name.Idle && !slices.Contains(remembered, key)
 		names = append(names, name)
 	}
 	// Only markers show the names that a mistake hides.
@@ -137,6 +138,8 @@ func (p *Planner) SlotNames(group, instance string) (names []DrainedName, certai
 	if g == nil || len(g.slotRecords) == 0 || g.config.Paused {
 		return nil, true
 	}
+	// Another replica may have just given the member a slot.
+	names = append(names, DrainedName{Key: g.numbering.record, Idle: true})
 	claims, _ := p.claimsOf(g, instance)
 	for _, key := range slices.SortedFunc(maps.Keys(claims), Key.Compare) {
 		if !slices.ContainsFunc(claims[key], func(c claim) bool {
@@ -150,7 +153,7 @@ func (p *Planner) SlotNames(group, instance string) (names []DrainedName, certai
 			// Route 53 says when this process's cut is in sync, which the marker only assumes.
 			name.Cached = p.store.Past(key).Cached
 		} else if n.Known() && !uncut && !n.Cached().Until.After(p.now) {
-			continue
+			name.Idle = true
 		}
 		name.Serves[instance] = name.Serves[instance] && uncut
 		name.TTL = n.TTL()
@@ -163,9 +166,9 @@ func (p *Planner) drainedName(key Key) DrainedName {
 	d, past := p.decide(key), p.store.Past(key)
 	name := DrainedName{Key: key, TTL: d.TTL(), Cached: past.Cached.With(d.Cached()), Serves: map[string]bool{}}
 	name.Unclear = !d.decided || len(d.doubts) > 0 || len(d.dismissed) > 0 && d.edit != nil
-	name.Conflict = d.conflict != "" && d.Marker == nil
-	if (d.Marker == nil || d.Marker.Parked) && past.Expires.IsZero() && len(d.claims) > 0 {
-		lowest := slices.MinFunc(d.claims, func(a, b claim) int { return cmp.Compare(a.rule.TTL, b.rule.TTL) })
+	name.Idle = d.conflict != "" && d.Marker == nil
+	if (d.Marker == nil || d.Marker.Parked) && past.Expires.IsZero() && len(p.claims[key]) > 0 {
+		lowest := slices.MinFunc(p.claims[key], func(a, b claim) int { return cmp.Compare(a.rule.TTL, b.rule.TTL) })
 		name.TTL = time.Duration(lowest.rule.TTL) * time.Second
 	}
 	for _, set := range d.owned {
