@@ -59,7 +59,9 @@ type hookKeeper struct {
 	listing, calling, sweeping *lane
 	// groups are those that have members in a wait state or dnsd:drain, or may have a hook to delete.
 	groups map[string]*hookedGroup
-	nextAt time.Time
+	// followed holds the groups that have been looked at for a drain hook from an earlier process.
+	followed map[*facts.Group]bool
+	nextAt   time.Time
 	// due holds the calls that the last judgement found, in order. Demand is how
 	// many heartbeats an hour would just keep alive the hooks that would ABANDON.
 	due    []hookCall
@@ -100,7 +102,7 @@ func newHookKeeper(t *turn, store *facts.Store, cfg Config, budget *scalingBudge
 	// Hooks leave a token for the reads of groups, which tell who is waiting.
 	return &hookKeeper{
 		turn: t, store: store, cfg: cfg, budget: budget, reader: reader, changes: changes,
-		groups: map[string]*hookedGroup{}, unfinished: map[unfinishedHook]time.Time{},
+		groups: map[string]*hookedGroup{}, followed: map[*facts.Group]bool{}, unfinished: map[unfinishedHook]time.Time{},
 		listing:  t.newLane(lane{most: 8, scaling: budget, reserve: 1}),
 		calling:  t.newLane(lane{most: 32, scaling: budget, reserve: 1}),
 		sweeping: t.newLane(lane{most: 1, scaling: budget, reserve: 20, share: rate.NewLimiter(2, 2)}),
@@ -113,7 +115,10 @@ func (k *hookKeeper) track(known *facts.Group, isNew bool) {
 		return
 	}
 	name := known.View.Name
-	g := cmp.Or(k.groups[name], &hookedGroup{stale: true, mayHaveDrainHook: isNew && k.store.Follows(known)})
+	g := cmp.Or(k.groups[name], &hookedGroup{stale: true})
+	if k.store.Follows(known) && !k.followed[known] {
+		k.followed[known], g.mayHaveDrainHook, g.stale = true, true, true
+	}
 	earlier, wanted := g.waits, g.Group != nil && g.mayHaveDrainHook
 	g.Group, g.waits = known, map[string]*hooks.Wait{}
 	for _, m := range known.View.Members {
@@ -156,6 +161,7 @@ func (k *hookKeeper) audit() {
 	for _, g := range k.groups {
 		g.stale = true
 	}
+	maps.DeleteFunc(k.followed, func(g *facts.Group, _ bool) bool { return k.store.Group(g.View.Name) != g })
 	maps.DeleteFunc(k.unfinished, func(_ unfinishedHook, at time.Time) bool { return k.turn.now.Sub(at) > unfinishedMemory })
 }
 
@@ -345,7 +351,7 @@ func (j judge) of(w *hooks.Wait, a *hooks.Action) (verdict hooks.Verdict) {
 		numbered, allNumbered := j.planner.SlotNames(w.Group, w.Instance)
 		names := slices.Concat(numbered, shared)
 		certain = allShared && allNumbered
-		w.Follow(j.store, names, j.now)
+		w.Follow(j.store, names, certain, j.now)
 		verdict = w.Drained(j.store, names, j.now)
 	}
 	verdict.Done = verdict.Done && certain

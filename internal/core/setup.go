@@ -158,14 +158,14 @@ func (s *setup) find(f *search) {
 		}
 		return err
 	}, func(err error) {
-		_, wrong := errors.AsType[route53.ZoneError](err)
+		zoneErr, wrong := errors.AsType[route53.ZoneError](err)
 		switch refused := wrong || awsapi.Denied(err) || awsapi.BadCredentials(err); {
 		case err == nil:
 			f.zone, f.refusal = found, nil
 		case refused:
 			s.turn.record(f.lane, nil)
 			f.refusal, f.at = err, s.turn.now.Add(searchPause)
-			f.zone.Deleted = wrong
+			f.zone.Deleted = wrong && !zoneErr.Ambiguous
 		}
 		if len(listed) == 1 {
 			s.turn.record(f.lane, nil)
@@ -180,7 +180,7 @@ func (s *setup) lose(id string) {
 	for _, f := range s.searches {
 		if f.zone.ID == id && !f.zone.Missing {
 			f.zone.Missing, f.zone.Deleted = true, true
-			f.refusal = route53.ZoneError(fmt.Sprintf("--zone %s: the hosted zone has been deleted", f.ref))
+			f.refusal = route53.ZoneError{Text: fmt.Sprintf("--zone %s: the hosted zone has been deleted", f.ref)}
 			f.at = s.turn.now.Add(time.Second)
 		}
 	}

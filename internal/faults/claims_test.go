@@ -69,6 +69,10 @@ func present(m awssim.Instance) bool {
 	return slices.Contains(attached, m.LifecycleState) && m.State != "shutting-down" && m.State != "terminated"
 }
 
+func isLeaving(m awssim.Instance) bool {
+	return present(m) && strings.HasPrefix(m.LifecycleState, "Terminating")
+}
+
 func has(m awssim.Instance, address string) bool {
 	return address == m.PrivateIP || address == m.PublicIP || address == m.IPv6
 }

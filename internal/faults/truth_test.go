@@ -225,7 +225,7 @@ func (w *world) reckon() {
 			members, _ := meant.active(meant.group(name))
 			lacking, surplus = lacking+max(0, meant.group(name).Desired-members), surplus || members > meant.group(name).Desired
 		}
-		if !surplus && len(p.members) <= p.count && len(meant.vacancies(p)) >= len(meant.unseated(p))+lacking {
+		if !surplus && !slices.ContainsFunc(p.members, isLeaving) && len(p.members) <= p.count && len(meant.vacancies(p)) >= len(meant.unseated(p))+lacking {
 			roomy[template] = struct{}{}
 		}
 	}

@@ -270,7 +270,8 @@ func (f fleet) wrongShare(g group, p pool) string {
 	for _, m := range g.Instances {
 		_, seated := f.numbers[m.ID]
 		waits := !seated && ownRank(m) == serving && !strings.HasPrefix(m.LifecycleState, "Terminating")
-		if waits && holders < g.Desired && len(open) > 0 {
+		succeeds := slices.ContainsFunc(g.Instances, func(other awssim.Instance) bool { return isLeaving(other) && other.Zone == m.Zone })
+		if waits && !succeeds && holders < g.Desired && len(open) > 0 {
 			return fmt.Sprintf("%s has no slot, although %v are open to it", m.ID, open)
 		}
 	}

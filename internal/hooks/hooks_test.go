@@ -48,7 +48,7 @@ func (w *waiting) readAll(now int64) {
 
 func (w *waiting) drained(now int64, serves bool) hooks.Verdict {
 	names := []plan.DrainedName{{Key: web, TTL: 30 * time.Second, Serves: map[string]bool{"i-a": serves}}}
-	w.Follow(w.store, names, at(now))
+	w.Follow(w.store, names, true, at(now))
 	return w.Drained(w.store, names, at(now))
 }
 

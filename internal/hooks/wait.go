@@ -143,10 +143,12 @@ func (w *Wait) Launched(store *facts.Store, names []plan.OwnName, now time.Time)
 	return w.confirm(v, store, facts.OnInstance, now)
 }
 
-// Follow notes how the member is leaving its names.
-func (w *Wait) Follow(store *facts.Store, names []plan.DrainedName, now time.Time) {
+// Follow notes how the member is leaving its names. Unless they are certain, it may have more.
+func (w *Wait) Follow(store *facts.Store, names []plan.DrainedName, certain bool, now time.Time) {
 	settled := true
-	w.ttl = 0
+	if w.ttl = w.guess; certain {
+		w.ttl = 0
+	}
 	for _, name := range names {
 		settled = settled && readSince(store, name.Key, w.since.Add(settleTime))
 		if name.Idle {

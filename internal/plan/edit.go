@@ -234,7 +234,7 @@ func (d *decision) cachedFor(next *stored.Marker) time.Duration {
 	if cached.Span == 0 {
 		left = min(left, facts.AssumedPropagation+d.TTL())
 	}
-	drains := !next.Own || d.anyClaim((*claim).aboutToGo)
+	drains := !next.Own || !d.parked && d.anyClaim(func(c *claim) bool { return c.numbered && c.kind.IsAddress() })
 	for _, set := range d.owned {
 		if after := model.FindSet(d.wanted, set.Type); drains && after.Type != "" && after.TTL < set.TTL {
 			left = max(left, facts.AssumedPropagation+time.Duration(set.TTL)*time.Second)

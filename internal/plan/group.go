@@ -22,7 +22,9 @@ type group struct {
 	unusable bool
 	// outOfReach is set when some of its names may be published in a zone that cannot be looked up.
 	outOfReach bool
-	problems   []model.Problem
+	// unreachedSlotZones are the ids, if known, of those that could have its slot record.
+	unreachedSlotZones []string
+	problems           []model.Problem
 	// slotRecords are those that the group's {n} templates would use.
 	slotRecords []Key
 	numbering   numbering
@@ -96,9 +98,13 @@ func (g *group) bindRule(source *rules.Rule, owner stored.Owner, all []model.Zon
 		if err != nil {
 			g.unusable = true
 			missing, isMissing := errors.AsType[rules.MissingZone](err)
-			g.outOfReach = g.outOfReach || isMissing && !missing.Deleted
 			if !isMissing {
 				mistakes++
+			} else if !missing.Zone.Deleted {
+				g.outOfReach = true
+				if t.Numbered() {
+					g.unreachedSlotZones = append(g.unreachedSlotZones, missing.Zone.ID)
+				}
 			}
 			g.problems = append(g.problems, rules.TagProblem(g.Name, r.Source, err))
 		}

@@ -146,7 +146,7 @@ func (a *assignment) eachFreeName(visit func(g *group, slot int, n *facts.Name))
 				}
 				// Numbers are dense, so a long run of absent names is the end of them.
 				const longestGap = 64
-				for slot, last := 0, 0; slot < maxSlots && slot <= last+longestGap; slot++ {
+				for slot, last := 0, 0; slot < maxSlots && slot <= max(last, r.Slots.First)+longestGap; slot++ {
 					if !a.free(slot) {
 						last = slot
 					} else if name, zone, err := t.place(r, rules.Values{Slot: slot}); err == nil {

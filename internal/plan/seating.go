@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"dnsd/internal/facts"
 	"dnsd/internal/model"
 	"dnsd/internal/rules"
 	"dnsd/internal/stored"
@@ -127,8 +128,11 @@ func (a *assignment) seat() {
 		a.missing = true
 		return
 	}
-	vacant := a.freeSlots()
+	vacant := a.withoutUnknownHomes(a.freeSlots())
 	for fit := range misfit {
+		if fit == groupsInAZ+1 {
+			waiting = a.withoutSuccessors(waiting)
+		}
 		for _, c := range waiting {
 			if len(vacant) == 0 || !mayTakeSlot(c.member) || a.shares[c.group].room <= 0 && c.member.State.Phase() != model.PhaseStandby {
 				continue
@@ -142,6 +146,38 @@ func (a *assignment) seat() {
 		}
 	}
 	a.keepVacancies()
+}
+
+// withoutSuccessors leaves out one member for each holder that is leaving its
+// group and availability zone. It is to wait for that number.
+func (a *assignment) withoutSuccessors(waiting []candidate) []candidate {
+	if len(a.leaving) == 0 {
+		return waiting
+	}
+	return slices.DeleteFunc(waiting, func(c candidate) bool {
+		home := a.homeOf(c)
+		succeeds := a.leaving[home] > 0 && mayTakeSlot(c.member) && !a.seated(c)
+		if succeeds {
+			a.leaving[home]--
+		}
+		return succeeds
+	})
+}
+
+// withoutUnknownHomes leaves out the vacancies that could be mixed up, because
+// the record that has their homes may be in a zone that is out of reach.
+func (a *assignment) withoutUnknownHomes(vacant []int) []int {
+	comesFirst := func(zone string) bool { return zone < a.key.Zone }
+	if !slices.ContainsFunc(a.pool, func(g *group) bool { return slices.ContainsFunc(g.unreachedSlotZones, comesFirst) }) {
+		return vacant
+	}
+	unknown := map[int]bool{}
+	a.eachFreeName(func(_ *group, slot int, _ *facts.Name) {
+		if a.kept[slot] == nil && (slot >= len(a.homes) || a.homes[slot].Group == "") {
+			unknown[slot] = true
+		}
+	})
+	return slices.DeleteFunc(vacant, func(slot int) bool { return len(unknown) > 1 && unknown[slot] })
 }
 
 // freeSlots returns the free slots that some group may take, in order.

@@ -124,6 +124,8 @@ type assignment struct {
 	shares      map[*group]*share
 	// kept says which group each vacancy is kept for, if any.
 	kept map[int]*group
+	// leaving counts the holders that are about to give their slots up.
+	leaving map[stored.Home]int
 }
 
 type candidate struct {
@@ -140,6 +142,7 @@ func (a *assignment) run() {
 		a.numberings[g] = &numbering{record: a.key, numbers: map[string]number{}, unknown: true}
 	}
 	if !a.readable() {
+		a.tellHolders()
 		return
 	}
 	if a.p.opts.Purge {
@@ -147,7 +150,7 @@ func (a *assignment) run() {
 		a.writeHomes()
 		return
 	}
-	a.occupied, a.listed = map[int]bool{}, map[string]bool{}
+	a.occupied, a.listed, a.leaving = map[int]bool{}, map[string]bool{}, map[stored.Home]int{}
 	a.readHomes()
 	a.divide()
 	a.reviewHolders()
@@ -163,6 +166,18 @@ func (a *assignment) run() {
 	for _, g := range a.pool {
 		a.numberings[g].unknown = false
 		a.numberings[g].unsettled = a.edit != nil || len(a.doubts) > 0 || a.missing || !a.homesRecord.Known()
+	}
+}
+
+// tellHolders gives members the numbers that are stored, while no others can be given.
+func (a *assignment) tellHolders() {
+	if a.Marker == nil {
+		return
+	}
+	for slot, holder := range a.Marker.Holders {
+		if g, m := a.find(holder); m != nil && !m.Left() && !g.Deleting && a.records[g] == a.key {
+			a.numberings[g].numbers[m.ID] = number{slot, true}
+		}
 	}
 }
 
@@ -263,6 +278,9 @@ func (a *assignment) give(c candidate, slot int, isStored bool) {
 	a.missing = a.missing || c.member.Missing
 	a.listed[c.group.hash(a.key.Zone)] = true
 	a.setHome(c, slot)
+	if c.member.State.Phase() == model.PhaseLeaving {
+		a.leaving[a.homeOf(c)]++
+	}
 	if a.records[c.group] == a.key {
 		a.shares[c.group].add(c.member)
 		a.numberings[c.group].numbers[c.member.ID] = number{slot, isStored}

@@ -25,6 +25,12 @@ func TestTheDrainHookGoesWithItsTag(t *testing.T) {
 			w.DeleteTag("web", "dnsd:drain")
 			w.start()
 		}, 0},
+		"all removed while no daemon ran": {func(w *world) {
+			w.daemons[0].stop()
+			w.DeleteTag("web", "dnsd:drain")
+			w.DeleteTag("web", "dnsd:name")
+			w.start()
+		}, 0},
 		"mistyped": {func(w *world) { w.SetTag("web", "dnsd:drain", "ture") }, 1},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dnsd/internal/awssim"
+	"dnsd/internal/route53"
 )
 
 const (
@@ -155,4 +156,50 @@ func TestTheLastMemberMarkedForSpotHasItsTTLCut(t *testing.T) {
 		w.after(3*time.Second, "web", next.PrivateIP)
 		w.wantTTL("web", 300)
 	})
+}
+
+func TestASlotsDrainWaitsOutATTLThatWasJustLowered(t *testing.T) {
+	for _, lowered := range []string{"10", "30"} {
+		t.Run(lowered, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				old := w.group("k", brokers, 1, "dnsd:ttl", "600")[0]
+				w.AddHook("k", drainHook)
+				w.start()
+				w.SetTag("k", "dnsd:ttl", lowered)
+				time.Sleep(interval)
+				w.Terminate(old.ID)
+				time.Sleep(15 * time.Minute)
+				w.wantReleased(old, propagation+10*time.Minute-interval, 11*time.Minute+releaseSlack)
+			})
+		})
+	}
+}
+
+func TestADrainInAZoneThatIsOutOfReachLastsUntilItsDeadline(t *testing.T) {
+	for name, lose := range map[string]func(*world){
+		"denied": func(w *world) {
+			w.Intercept(func(c awssim.Call) (fault awssim.Fault) {
+				if c.Action == "route53:ListHostedZonesByName" {
+					fault = awssim.Fault{Code: "AccessDenied", Status: 403}
+				}
+				return fault
+			})
+		},
+		"ambiguous": func(w *world) { w.AddZone("example.org", false) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				w.AddZone("example.org", true)
+				byName := options{Zones: []route53.ZoneRef{{Name: "example.org"}}}
+				old := w.group("db", "db.example.org", 2, "dnsd:ttl", "900")[0]
+				w.AddHook("db", drainHook)
+				w.start(byName).stop()
+				lose(w)
+				w.start(byName)
+				w.Terminate(old.ID)
+				time.Sleep(21 * time.Minute)
+				w.wantReleased(old, hookPatience+15*time.Minute, hookPatience+15*time.Minute+releaseSlack)
+			})
+		})
+	}
 }

@@ -106,3 +106,78 @@ func TestARangeOfOnePinsAGroup(t *testing.T) {
 		w.wantSlots("", parked, m[2].PrivateIP)
 	})
 }
+
+func TestAReplacementWaitsForItsAvailabilityZonesNumberWhileThatDrains(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("k", brokers, 0, "dnsd:ttl", "300")
+		w.start()
+		var m []awssim.Instance
+		for _, az := range []string{"eu-west-1a", "eu-west-1b"} {
+			m = append(m, w.Launch("k", launch{Zone: az}))
+			time.Sleep(interval)
+		}
+		w.TerminateForReplacement(m[0].ID)
+		w.AddHook("k", drainHook)
+		w.TerminateForReplacement(m[1].ID)
+		for _, i := range []int{1, 0} {
+			m[i] = w.Launch("k", launch{Replacement: true, Zone: m[i].Zone})
+			time.Sleep(2 * interval)
+		}
+		time.Sleep(7 * time.Minute)
+		w.wantSlots(private(m...)...)
+	})
+}
+
+func TestNumbersDoNotSwapWhileTheirRecordsZoneIsDenied(t *testing.T) {
+	for _, denied := range []string{"example.com", "example.org"} {
+		t.Run(denied, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				zones := map[string]string{"example.com": w.zone, "example.org": w.addZone("example.org", true)}
+				w.start()
+				var m []awssim.Instance
+				for _, group := range []string{"a", "b", "c"} {
+					m = append(m, w.group(group, brokers+" kafka-{n}.example.org", 1)...)
+					time.Sleep(interval)
+				}
+				w.TerminateForReplacement(m[0].ID, m[1].ID)
+				time.Sleep(interval)
+				w.DenyZone(zones[denied], true)
+				w.restart()
+				for _, i := range []int{1, 0} {
+					m[i] = w.Launch(m[i].Group, launch{Replacement: true, Zone: m[i].Zone})
+					time.Sleep(interval)
+				}
+				w.DenyZone(zones[denied], false)
+				time.Sleep(longestRetry)
+				w.wantSlots(private(m...)...)
+			})
+		})
+	}
+}
+
+func TestNumbersInAHighRangeAreRecoveredFromTheNames(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("k", brokers, 0, "dnsd:slots", "101-102")
+		m := w.brokers("k", "k")
+		w.put("kafka-101", "A", m[1].PrivateIP)
+		w.put("kafka-102", "A", m[0].PrivateIP)
+		d := w.start()
+		w.after(interval, "kafka-101", m[1].PrivateIP)
+		w.wantProblems(d.problems())
+	})
+}
+
+func TestAHolderKnowsItsSlotWhileAnotherGroupWaitsForOne(t *testing.T) {
+	scenario(t, func(w *world) {
+		for i := range 700 {
+			w.put(fmt.Sprint("host", i), "A", "10.9.9.9")
+		}
+		holder := w.group("a", brokers, 1, "dnsd:slots", "1")[0]
+		w.start()
+		time.Sleep(audit)
+		w.group("b", brokers, 1, "dnsd:slots", "1")
+		if self, err := w.engine("whoami", options{}).Identify(w.t.Context(), holder.ID, 0); err != nil || *self.Slot != 0 {
+			w.t.Errorf("%+v, %v; want slot 0", self, err)
+		}
+	})
+}

@@ -22,9 +22,12 @@ type ZoneRef struct {
 func (r ZoneRef) String() string { return r.ID + r.Name }
 
 // ZoneError says that a reference names no zone, or several.
-type ZoneError string
+type ZoneError struct {
+	Text      string
+	Ambiguous bool
+}
 
-func (e ZoneError) Error() string { return string(e) }
+func (e ZoneError) Error() string { return e.Text }
 
 // AllZones returns the account's zones if it may list them and one page holds all, and otherwise nil.
 func (c *Client) AllZones(ctx context.Context) []model.Zone {
@@ -47,11 +50,11 @@ func (c *Client) Zone(ctx context.Context, ref ZoneRef, pace func(context.Contex
 	}
 	switch len(found) {
 	case 0:
-		return model.Zone{}, ZoneError(fmt.Sprintf("--zone %s: this account has no such hosted zone; check the spelling, the credentials and --route53-role", ref))
+		return model.Zone{}, ZoneError{Text: fmt.Sprintf("--zone %s: this account has no such hosted zone; check the spelling, the credentials and --route53-role", ref)}
 	case 1:
 		return found[0], nil
 	}
-	return model.Zone{}, ZoneError(fmt.Sprintf("--zone %s is ambiguous: it could be %s or %s; give the id of each zone that you mean", ref, found[0], found[1]))
+	return model.Zone{}, ZoneError{fmt.Sprintf("--zone %s is ambiguous: it could be %s or %s; give the id of each zone that you mean", ref, found[0], found[1]), true}
 }
 
 // Among returns the zones that the reference could mean.

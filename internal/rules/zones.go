@@ -48,8 +48,8 @@ type Zones []model.Zone
 // MissingZone says that a name has no zone through no fault of the tags.
 type MissingZone struct {
 	fault
-	// Deleted is set if the zone does not exist, so that nothing can be published there.
-	Deleted bool
+	// Zone is the zero value if it cannot be told which.
+	Zone model.Zone
 }
 
 const seeZone = "See the problem with that zone"
@@ -70,8 +70,12 @@ func (zones Zones) For(name string) (model.Zone, error) {
 	}
 	switch {
 	case best.Missing || rival.Missing:
+		missing := best
+		if !best.Missing {
+			missing = rival
+		}
 		detail := fmt.Sprintf("%s belongs in the zone %s, which cannot be found or used", name, best.Name)
-		return best, MissingZone{fault{detail, seeZone}, best.Deleted || rival.Deleted}
+		return best, MissingZone{fault{detail, seeZone}, missing}
 	case best.ID == "" && slices.ContainsFunc(zones, func(z model.Zone) bool { return z.Name == "" }):
 		return best, MissingZone{fault: fault{name + " is in none of the zones that could be looked up", seeZone}}
 	case best.ID == "":
