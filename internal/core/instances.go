@@ -224,6 +224,9 @@ func (r *instanceReader) put(id string, found *model.Instance, began time.Time) 
 	if found.Spot {
 		r.wantMarks(r.turn.started)
 	}
+	if r.store.MarkLapsing(id) && !found.Power.Final() {
+		r.wantMarks(r.turn.now)
+	}
 	if stray && found.Group() != "" && found.Power.On() {
 		r.hints = append(r.hints, model.Hint{Group: found.Group(), Instance: id})
 	}

@@ -34,13 +34,15 @@ func (in *instance) final() bool { return in.value != nil && in.value.Power.Fina
 type spotMarks struct {
 	marked map[string]bool
 	// lapsed holds when a mark went. It usually goes because the instance has,
-	// so it counts until a later description.
-	lapsed     map[string]time.Time
+	// so it counts until a later description, and a read of the marks after that.
+	lapsed     map[string]lapse
 	read       time.Time
 	unreadable bool
 }
 
-func (m *spotMarks) has(id string) bool { return m.marked[id] || !m.lapsed[id].IsZero() }
+type lapse struct{ at, described time.Time }
+
+func (m *spotMarks) has(id string) bool { return m.marked[id] || !m.lapsed[id].at.IsZero() }
 
 func (s *Store) join(id string, g *Group) *instance {
 	in := s.instances[id]
@@ -129,9 +131,8 @@ func (s *Store) PutInstance(id string, found *model.Instance, began, now time.Ti
 		}
 	}
 	in.shown = began
-	if lapsed, ok := s.marks.lapsed[id]; ok && !began.Before(lapsed) {
-		delete(s.marks.lapsed, id)
-		s.unsettle(in)
+	if l, ok := s.marks.lapsed[id]; ok && !began.Before(l.at) && l.described.IsZero() {
+		s.marks.lapsed[id] = lapse{l.at, now}
 	}
 	// A lagging read cannot bring a terminated instance back.
 	if in.final() || in.value != nil && sameInstance(in.value, found) {
@@ -181,6 +182,9 @@ func sameInstance(a, b *model.Instance) bool {
 // MarksRead returns when the last read of the Spot marks began.
 func (s *Store) MarksRead() time.Time { return s.marks.read }
 
+// MarkLapsing reports whether an instance's mark has gone, and only another read of the marks is to confirm that.
+func (s *Store) MarkLapsing(id string) bool { return !s.marks.lapsed[id].described.IsZero() }
+
 // PutMarks takes in the Spot marks, and returns the instances that have lost theirs.
 func (s *Store) PutMarks(ids []string, began, now time.Time) (lapsed []string) {
 	earlier := s.marks.marked
@@ -193,9 +197,15 @@ func (s *Store) PutMarks(ids []string, began, now time.Time) (lapsed []string) {
 			s.unsettle(in)
 		}
 	}
+	for id, l := range s.marks.lapsed {
+		if s.marks.marked[id] || !l.described.IsZero() && !began.Before(l.described) {
+			delete(s.marks.lapsed, id)
+			s.unsettle(s.instances[id])
+		}
+	}
 	for _, id := range slices.Sorted(maps.Keys(earlier)) {
 		if in := s.instances[id]; in != nil && !s.marks.marked[id] && !in.final() {
-			s.marks.lapsed[id] = now
+			s.marks.lapsed[id] = lapse{at: now}
 			lapsed = append(lapsed, id)
 		}
 	}

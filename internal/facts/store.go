@@ -50,7 +50,7 @@ type Changes struct {
 func New(owner stored.Owner, tagOptions rules.Options) *Store {
 	s := &Store{
 		Owner: owner, tagOptions: tagOptions, zoneByID: map[string]*Zone{}, instances: map[string]*instance{},
-		doubts: map[stored.Key]*doubts{}, unsettled: map[*Group]struct{}{}, marks: spotMarks{lapsed: map[string]time.Time{}},
+		doubts: map[stored.Key]*doubts{}, unsettled: map[*Group]struct{}{}, marks: spotMarks{lapsed: map[string]lapse{}},
 	}
 	s.TakeChanges()
 	return s

@@ -206,6 +206,29 @@ var pastEvidenceFaults = []pastFault{
 		}
 		w.pass(time.Minute)
 	}},
+	{"a PTR stays while its target's zone cannot be looked up", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name={id}.corp.test", "ptr=true")
+		first := w.start()
+		w.pass(2 * time.Second)
+		first.stop()
+		w.cast("zone outage", 40*time.Second, func(call awssim.Call) awssim.Fault {
+			return awssim.Fault{Disconnect: call.Service == "route53" && call.ZoneID != w.zones[reverseZone]}
+		})
+		w.start()
+		w.pass(time.Minute)
+	}},
+	{"a Spot mark that EC2 hid with its instance has not lapsed", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name=web.corp.test")
+		marked := w.sim.Launch("web", awssim.LaunchOptions{Spot: true})
+		w.start()
+		w.sim.MarkSpot(marked.ID)
+		w.pass(25 * time.Second)
+		w.hide(marked)
+		w.pass(10 * time.Second)
+		w.afflict(nil, "ec2:DescribeSpot", 10*time.Second, awssim.Fault{DelayAfter: 3 * time.Second})
+		w.reveal(marked.ID)
+		w.pass(20 * time.Second)
+	}},
 }
 
 // startHintedByHand starts the one replica that reads the queue, and has all events lost.

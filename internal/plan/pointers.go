@@ -87,3 +87,10 @@ func (g *group) mayPointInto(zone string) bool {
 		return r.target != nil && (r.PTR || len(r.services) > 0) && (r.target.zone.ID == zone || r.target.deeper != nil)
 	})
 }
+
+// hasReverse reports whether a reverse name may be that of a member that has not left.
+func (g *group) hasReverse(name string) bool {
+	return g.Partial || slices.ContainsFunc(g.Members, func(m model.Member) bool {
+		return !m.Left() && slices.ContainsFunc(m.Instance.Addresses(), func(a netip.Addr) bool { return reverseName(a) == name })
+	})
+}
