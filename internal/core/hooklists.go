@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"dnsd/internal/awsapi"
 	"dnsd/internal/facts"
 	"dnsd/internal/fleet"
 	"dnsd/internal/hooks"
@@ -91,6 +92,28 @@ func (k *hookKeeper) changeDrainHook(g *hookedGroup, outcome HookOutcome, reques
 		if k.finishListing(g, err); err == nil {
 			g.stale = g.stale || len(g.waits) > 0 || outcome == HookDeleted
 			k.turn.out.Hooks = append(k.turn.out.Hooks, HookEvent{Group: g.View.Name, Hook: hooks.DrainName, Outcome: outcome})
+		}
+	})
+}
+
+// date asks when a group's waits began, so that a restart does not move their deadlines.
+func (k *hookKeeper) date(g *hookedGroup) {
+	if !g.undated || g.dating || len(g.ours) == 0 || !k.turn.open(k.listing) {
+		return
+	}
+	g.dating = true
+	waits := g.waits
+	readAll(k.turn, k.listing, k.cfg.Fleet.Activities(g.View.Name), func(activities []model.Activity, _ time.Time, err error) {
+		// Without the permission, the waits count from when they were first seen.
+		g.dating, g.undated = false, err != nil && !awsapi.Denied(err)
+		if !g.undated {
+			k.turn.record(k.listing, nil)
+		}
+		k.nextAt = time.Time{}
+		for _, activity := range slices.Backward(activities) {
+			if w := waits[activity.Instance]; w != nil {
+				w.Date(activity.Started)
+			}
 		}
 	})
 }

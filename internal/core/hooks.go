@@ -2,15 +2,12 @@ package core
 
 import (
 	"cmp"
-	"context"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"golang.org/x/time/rate"
 
-	"dnsd/internal/awsapi"
 	"dnsd/internal/facts"
 	"dnsd/internal/hooks"
 	"dnsd/internal/model"
@@ -227,88 +224,6 @@ func (k *hookKeeper) judge(planner *plan.Planner, stuck func(plan.Key) bool) (ne
 	return needs
 }
 
-// serve makes as many of the calls as the budget allows.
-func (k *hookKeeper) serve() {
-	now := k.turn.now
-	for ; len(k.due) > 0 && k.admit(k.calling); k.due = k.due[1:] {
-		c := k.due[0]
-		if g := k.groups[c.wait.Group]; g == nil || g.waits[c.wait.Instance] != c.wait {
-			continue
-		}
-		// A completion costs no more than a heartbeat, and is the last call that the member needs.
-		late := c.action.Expires().Sub(now) < c.action.Hook.Timeout/4
-		if c.call == hooks.Heartbeat && c.action.Endangers() && k.budget.atLimit(now) && (late || float64(k.demand) > k.budget.rate()*time.Hour.Seconds()/2) {
-			c.call = hooks.CompleteEarly
-			k.demand -= c.action.BeatsAnHour()
-		}
-		k.send(c)
-	}
-	k.budget.favourHooks(len(k.due) > 0 && k.due[0].action.Endangers(), now)
-}
-
-// admit ignores the lane's backoff, as each group and each action has its own.
-func (k *hookKeeper) admit(l *lane) bool {
-	at := l.tokenAt(k.turn.now)
-	k.turn.wake(at)
-	return !l.full() && !at.After(k.turn.now)
-}
-
-// date asks when a group's waits began, so that a restart does not move their deadlines.
-func (k *hookKeeper) date(g *hookedGroup) {
-	if !g.undated || g.dating || len(g.ours) == 0 || !k.turn.open(k.listing) {
-		return
-	}
-	g.dating = true
-	waits := g.waits
-	readAll(k.turn, k.listing, k.cfg.Fleet.Activities(g.View.Name), func(activities []model.Activity, _ time.Time, err error) {
-		// Without the permission, the waits count from when they were first seen.
-		g.dating, g.undated = false, err != nil && !awsapi.Denied(err)
-		if !g.undated {
-			k.turn.record(k.listing, nil)
-		}
-		k.nextAt = time.Time{}
-		for _, activity := range slices.Backward(activities) {
-			if w := waits[activity.Instance]; w != nil {
-				w.Date(activity.Started)
-			}
-		}
-	})
-}
-
-func (k *hookKeeper) send(c hookCall) {
-	w, a := c.wait, c.action
-	a.Busy = true
-	request, open := k.cfg.Fleet.Complete, false
-	if c.call == hooks.Heartbeat {
-		request = k.cfg.Fleet.Heartbeat
-	}
-	k.turn.call(k.calling, func(ctx context.Context) (err error) {
-		open, err = request(ctx, w.Group, a.Hook.Name, w.Instance)
-		return err
-	}, func(err error) {
-		a.Busy = false
-		// The budget's slower pace is the backoff, and the next judgement gives the call its place again.
-		if awsapi.Throttled(err) {
-			return
-		}
-		anew := w.Record(a, c.call, open, err, k.turn.now)
-		if g := k.groups[w.Group]; anew && g != nil && g.waits[w.Instance] == w {
-			g.waits[w.Instance] = k.newWait(g, w.Instance, w.State)
-		}
-		if !open || c.call == hooks.Heartbeat {
-			return
-		}
-		outcome := completions[c.call]
-		if outcome != HookCompleted {
-			k.unfinished[unfinishedHook{w.Group, outcome}] = k.turn.now
-		}
-		k.turn.out.Hooks = append(k.turn.out.Hooks, HookEvent{w.Group, a.Hook.Name, w.Instance, outcome})
-		k.reader.lookAgain(w.Group)
-	})
-}
-
-var completions = map[hooks.Call]HookOutcome{hooks.Complete: HookCompleted, hooks.CompleteOverdue: HookOverdue, hooks.CompleteEarly: HookRushed}
-
 // open counts the actions that are holding members.
 func (k *hookKeeper) open() (n int) {
 	for _, g := range k.groups {
@@ -321,39 +236,4 @@ func (k *hookKeeper) open() (n int) {
 		}
 	}
 	return n
-}
-
-// judge gives the verdicts on one group's actions in one step.
-type judge struct {
-	store   *facts.Store
-	planner *plan.Planner
-	stuck   func(plan.Key) bool
-	shared  func() ([]plan.DrainedName, bool)
-	now     time.Time
-}
-
-func newJudge(store *facts.Store, planner *plan.Planner, stuck func(plan.Key) bool, group string, now time.Time) judge {
-	return judge{store, planner, stuck, sync.OnceValues(func() ([]plan.DrainedName, bool) { return planner.SharedNames(group) }), now}
-}
-
-func (j judge) of(w *hooks.Wait, a *hooks.Action) (verdict hooks.Verdict) {
-	// A hook that is not holding the member yet needs no reads on its behalf.
-	if j.planner == nil || !a.Open() {
-		return verdict
-	}
-	certain := false
-	if a.Hook.Launch {
-		var names []plan.OwnName
-		names, certain = j.planner.OwnNames(w.Group, w.Instance)
-		verdict = w.Launched(j.store, slices.DeleteFunc(names, func(name plan.OwnName) bool { return j.stuck(name.Key) }), j.now)
-	} else {
-		shared, allShared := j.shared()
-		numbered, allNumbered := j.planner.SlotNames(w.Group, w.Instance)
-		names := slices.Concat(numbered, shared)
-		certain = allShared && allNumbered
-		w.Follow(j.store, names, certain, j.now)
-		verdict = w.Drained(j.store, names, j.now)
-	}
-	verdict.Done = verdict.Done && certain
-	return verdict
 }
