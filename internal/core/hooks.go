@@ -20,6 +20,8 @@ const (
 	hookPause        = 50 * time.Millisecond
 	hookPauseEach    = time.Millisecond
 	longestHookPause = time.Second
+	// So few groups without waits can be gone through at every step.
+	fewGroups = 16
 	// Each new wait has the group's hooks listed, but no more often than this.
 	hookListPause = 2 * time.Second
 	// longestDating is how long the first calls for a wait hold off for its age.
@@ -208,8 +210,8 @@ func (k *hookKeeper) judge(planner *plan.Planner, stuck func(plan.Key) bool) (ne
 			}
 		}
 	}
-	if actions > 0 {
-		k.nextAt = now.Add(min(hookPause+time.Duration(actions-1)*hookPauseEach, longestHookPause))
+	if actions > 0 || len(k.groups) > fewGroups {
+		k.nextAt = now.Add(min(hookPause+time.Duration(max(actions-1, 0))*hookPauseEach, longestHookPause))
 	}
 	slices.SortFunc(k.due, func(a, b hookCall) int {
 		if a.action.Endangers() != b.action.Endangers() {

@@ -229,6 +229,15 @@ var pastEvidenceFaults = []pastFault{
 		w.reveal(marked.ID)
 		w.pass(20 * time.Second)
 	}},
+	{"an SRV value comes although its target's twin in another zone cannot be read", awssim.Config{}, func(w *world) {
+		w.addZone(twinZone)
+		w.addWeb(1, "name={id}.corp.test", "zone=private", "srv=_peer._tcp.corp.test:2380", "twin:name={id}.corp.test", "twin:zone=public")
+		w.cast("zone outage", time.Minute, func(call awssim.Call) awssim.Fault {
+			return awssim.Fault{Hang: call.Action == listRecords && call.ZoneID == w.zones[twinZone]}
+		})
+		w.start()
+		w.watch(time.Minute)
+	}},
 }
 
 // startHintedByHand starts the one replica that reads the queue, and has all events lost.

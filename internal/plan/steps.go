@@ -141,11 +141,15 @@ func (d *decision) slotDeps() (deps []facts.Dep) {
 	return deps
 }
 
-// targetDeps returns the name that an SRV or PTR value points at: in the zones
-// where it is claimed or marked or, without any, in all where a group may have put it.
+// targetDeps returns the name that an SRV or PTR value points at. Without
+// a claim that says in which zone, that is in those where the name is claimed or
+// marked or, without any, in all where a group may have put it.
 func (d *decision) targetDeps(t model.RecordType, value string) (deps []facts.Dep) {
 	if t.IsAddress() {
 		return nil
+	}
+	if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.value == value }); i >= 0 && d.claims[i].rule.target.deeper == nil {
+		return []facts.Dep{{Kind: facts.OnName, Key: Key{Zone: d.claims[i].rule.target.zone.ID, Name: targetOf(value)}}}
 	}
 	holding := d.p.keysOf(targetOf(value))
 	keys := slices.DeleteFunc(slices.Clone(holding), func(key Key) bool { return len(d.p.claims[key]) == 0 && d.p.store.Name(key).Marker == nil })

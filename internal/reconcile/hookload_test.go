@@ -24,8 +24,9 @@ func TestNoLaunchIsAbandonedWhileAutoScalingWouldTakeTheCall(t *testing.T) {
 		"1500, generous":               {1500, false, generous},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if testing.Short() && (!c.down || c.bucket == generous) {
-				t.Skip("one of the loads is enough for the race detector")
+			if testing.Short() {
+				// The race detector needs the paths, not the load.
+				c.launches /= 20
 			}
 			scenarioWith(t, awssim.Config{ScalingCalls: c.bucket}, func(w *world) {
 				w.group("web", "{id}.example.com", 0)
