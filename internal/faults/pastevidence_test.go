@@ -208,9 +208,12 @@ var pastEvidenceFaults = []pastFault{
 	}},
 	{"a PTR stays while its target's zone cannot be looked up", awssim.Config{}, func(w *world) {
 		w.addWeb(1, "name={id}.corp.test", "ptr=true")
+		w.sim.AddGroup("db", map[string]string{"dnsd:name": "{id}.corp.test", "dnsd:ptr": "true"})
+		w.sim.Launch("db", awssim.LaunchOptions{})
 		first := w.start()
 		w.pass(2 * time.Second)
 		first.stop()
+		w.sim.SetTag("db", "dnsd:zone", "ZNOSUCHZONE")
 		w.cast("zone outage", 40*time.Second, func(call awssim.Call) awssim.Fault {
 			return awssim.Fault{Disconnect: call.Service == "route53" && call.ZoneID != w.zones[reverseZone]}
 		})

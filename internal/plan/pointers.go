@@ -88,6 +88,14 @@ func (g *group) mayPointInto(zone string) bool {
 	})
 }
 
+// mayLeadOutOfReach reports whether an SRV or PTR value may be a held group's,
+// with its target in a zone that cannot be looked up.
+func (d *decision) mayLeadOutOfReach(t model.RecordType, value string) bool {
+	hides := func(z model.Zone) bool { return !z.Deleted && (z.Name == "" || rules.Within(targetOf(value), z.Name)) }
+	return slices.ContainsFunc(d.p.store.MissingZones, hides) &&
+		d.anyGroup(func(g *group) bool { return g.held() && (t == model.SRV || g.hasReverse(d.key.Name)) })
+}
+
 // hasReverse reports whether a reverse name may be that of a member that has not left.
 func (g *group) hasReverse(name string) bool {
 	return g.Partial || slices.ContainsFunc(g.Members, func(m model.Member) bool {

@@ -27,8 +27,7 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 	switch g, use := d.source(t, value); {
 	case g != nil:
 		return d.keepsFor(g, use, t, value)
-	case d.markedPaused(), !t.IsAddress() && d.anyGroup(func(g *group) bool { return g.outOfReach && (t == model.SRV || g.hasReverse(d.key.Name)) }):
-		// A pointer's target may be in the zone that is out of reach.
+	case d.markedPaused(), !t.IsAddress() && d.mayLeadOutOfReach(t, value):
 		return d.hold()
 	case d.anyClaim(func(c *claim) bool { return c.own && c.rank == rankServing && family(c.kind) == family(t) }):
 		// The name is one member's, and that member is here to say what it holds.
