@@ -7,6 +7,18 @@ import (
 )
 
 var pastHookFaults = []pastFault{
+	{"a launch is not released on a read from before it", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name=web-{n}.corp.test")
+		w.addHook(awssim.Launching)
+		w.start()
+		w.pass(2 * time.Second)
+		w.afflict(nil, writeAction, 5*time.Second, awssim.Fault{Throttle: true})
+		launched := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.pass(500 * time.Millisecond)
+		w.afflict(nil, describeGroups, time.Second, awssim.Fault{Lag: 2 * time.Second})
+		w.pass(3 * time.Second)
+		w.expectState(launched, "Pending:Wait")
+	}},
 	{"a drain knows of a slot that another replica has just given", awssim.Config{}, func(w *world) {
 		w.addWeb(0, "name=web-{n}.corp.test")
 		w.addHook(awssim.Terminating)

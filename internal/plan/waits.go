@@ -64,7 +64,8 @@ func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain boo
 	if !hasOwn || g.config.Paused || g.Deleting || m.Left() {
 		return nil, true
 	}
-	if m.Instance == nil {
+	// A read that lacks the member may be from before its launch, and so have no slot for it.
+	if m.Instance == nil || m.Missing {
 		return nil, false
 	}
 	claims, unnamed := p.claimsOf(g, instance)
