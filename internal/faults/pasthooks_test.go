@@ -12,10 +12,10 @@ var pastHookFaults = []pastFault{
 		w.addHook(awssim.Launching)
 		w.start()
 		w.pass(2 * time.Second)
-		w.afflict(nil, writeAction, 5*time.Second, awssim.Fault{Throttle: true})
+		w.afflict(nil, writeAction, 8*time.Second, broken)
 		launched := w.sim.Launch("web", awssim.LaunchOptions{})
-		w.pass(500 * time.Millisecond)
-		w.afflict(nil, describeGroups, time.Second, awssim.Fault{Lag: 2 * time.Second})
+		w.pass(2500 * time.Millisecond)
+		w.afflict(nil, describeGroups, 1500*time.Millisecond, awssim.Fault{Lag: 4 * time.Second})
 		w.pass(3 * time.Second)
 		w.expectState(launched, "Pending:Wait")
 	}},

@@ -37,7 +37,7 @@ func (a *assignment) keepVacancies() {
 		if s := a.shares[g]; s != nil && keeps[g] < s.room && (s.elastic || s.slots.Has(slot)) {
 			a.kept[slot] = g
 			keeps[g]++
-		} else if g == nil || s != nil || !g.mistyped() {
+		} else if g == nil || s != nil || !g.mistyped() || g.Deleting {
 			a.homes[slot].Released = true
 		}
 	}

@@ -142,7 +142,8 @@ func (p *Planner) readGroup(name string) {
 	g, known := p.groups[name], p.store.Group(name)
 	if g != nil {
 		p.touchMarked(g)
-		p.renumber = p.renumber || len(g.slotRecords) > 0
+		// A mistyped group can have homes without a template.
+		p.renumber = p.renumber || len(g.slotRecords) > 0 || g.mistyped()
 	}
 	switch {
 	case known == nil && g != nil:

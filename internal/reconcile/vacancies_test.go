@@ -2,6 +2,7 @@ package reconcile_test
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -178,6 +179,23 @@ func TestAHolderKnowsItsSlotWhileAnotherGroupWaitsForOne(t *testing.T) {
 		w.group("b", brokers, 1, "dnsd:slots", "1")
 		if self, err := w.engine("whoami", options{}).Identify(w.t.Context(), holder.ID, 0); err != nil || *self.Slot != 0 {
 			w.t.Errorf("%+v, %v; want slot 0", self, err)
+		}
+	})
+}
+
+func TestAMistypedGroupsVacancyIsReleasedWhenTheGroupGoes(t *testing.T) {
+	scenario(t, func(w *world) {
+		m := w.brokers("a", "b")
+		w.start()
+		w.SetTag("a", "dnsd:name", "kafka-{m}.example.com")
+		time.Sleep(interval)
+		w.TerminateForReplacement(m[0].ID)
+		time.Sleep(3 * audit)
+		w.ForceDeleteGroup("a")
+		time.Sleep(2 * interval)
+		homes := w.Values(w.zone, strings.Replace(w.slotRecord(), "slots.", "slots.homes.", 1), "TXT")
+		if len(homes) != 1 || !strings.Contains(homes[0], "-,") {
+			w.t.Errorf("the homes are %v; want slot 0 released", homes)
 		}
 	})
 }
