@@ -114,6 +114,9 @@ func runSeed(t *testing.T, seed int) (w *world) {
 		w.say("%+v", cfg)
 		s := &story{world: w, dice: d}
 		s.begin()
+		if cfg.Seed%10 == 0 {
+			s.later(0, s.swapBrokers)
+		}
 		s.storm()
 		s.clearUp()
 		s.settle()

@@ -68,7 +68,7 @@ func (w *world) judgeSeating(b batch, in awssim.Instance, slot int) {
 		if g.Name == in.Group || in.Group == "" || serviceOf(g.Name) != serviceOf(in.Group) || len(held) != 1 || held[0].is != slot {
 			continue
 		}
-		if w.single[g.Name].throughout(w.replicas[b.Caller].oldestView(held[0].since.Add(-noticeTime))) {
+		if w.single[g.Name].throughout(w.replicas[b.Caller].oldestView(held[0].since)) {
 			w.fail("slots: %s gave %s the slot %d, which %s wants back", b.Caller, in.ID, slot, g.Name)
 		}
 	}

@@ -164,6 +164,23 @@ func (s *story) blueGreen() {
 	})
 }
 
+// swapBrokers adds two groups of one, and has their replacements launch in the other order.
+func (s *story) swapBrokers() {
+	service := pick(s.dice, s.services...)
+	groups := []string{s.addGroup(service), s.addGroup(service)}
+	for i, name := range groups {
+		begin := time.Duration(i) * time.Second
+		s.later(begin, func() { s.launch(name, 1, awssim.LaunchOptions{}) })
+		s.later(noticeTime+begin, func() {
+			g, _ := s.sim.Group(name)
+			for _, m := range g.Instances {
+				s.do("replace", m, func(id string) bool { return s.sim.TerminateForReplacement(id) })
+			}
+		})
+		s.later(2*noticeTime-3*begin, func() { s.launch(name, 1, awssim.LaunchOptions{Replacement: true}) })
+	}
+}
+
 func (s *story) deleteGroup() { s.remove(s.anyGroup().Name) }
 
 func (s *story) remove(group string) {
