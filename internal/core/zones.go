@@ -2,6 +2,7 @@ package core
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"time"
 
@@ -209,7 +210,7 @@ func (w *zoneWorker) read(z *zone, read writer.Range, put func(page route53.Page
 		page, err = w.cfg.DNS.Read(ctx, z.Facts.ID, read.From, limit)
 		return err
 	}, func(err error) {
-		w.store.PutUnreadable(z.Facts, z.lane.failing())
+		w.store.PutTrouble(z.Facts, z.lane.failing(), errors.Is(err, context.DeadlineExceeded))
 		if err != nil {
 			return
 		}

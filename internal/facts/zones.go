@@ -20,8 +20,9 @@ type Zone struct {
 	model.Zone
 	// Owner is the owner's hash in this zone.
 	Owner string
-	// Unreadable is set while reading the zone keeps failing.
-	Unreadable bool
+	// Unreadable is set while reading the zone keeps failing. Silent is set then
+	// too, and as soon as one read has timed out.
+	Unreadable, Silent bool
 	// Managed counts the names that carry the owner's marker.
 	Managed int
 
@@ -270,12 +271,13 @@ func (s *Store) PutUndeletable(key stored.Key, undeletable bool) {
 	}
 }
 
-// PutUnreadable takes in whether reading a zone keeps failing.
-func (s *Store) PutUnreadable(z *Zone, unreadable bool) {
-	if z.Unreadable != unreadable && !z.Whole() {
+// PutTrouble takes in whether reading a zone keeps failing, and whether the last read timed out.
+func (s *Store) PutTrouble(z *Zone, unreadable, timedOut bool) {
+	silent := unreadable || timedOut
+	if (z.Unreadable != unreadable || z.Silent != silent) && !z.Whole() {
 		s.changes.Domains = append(s.changes.Domains, z.key(z.Name))
 	}
-	z.Unreadable = unreadable
+	z.Unreadable, z.Silent = unreadable, silent
 }
 
 // readMarker brings a name's marker, and the index of markers, into line with

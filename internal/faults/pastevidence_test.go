@@ -241,6 +241,16 @@ var pastEvidenceFaults = []pastFault{
 		w.start()
 		w.watch(time.Minute)
 	}},
+	{"a new group's slots do not wait long for another zone that hangs", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web-{n}.corp.test")[0]
+		w.cast("zone outage", time.Minute, func(call awssim.Call) awssim.Fault {
+			return awssim.Fault{Hang: call.Action == listRecords && call.ZoneID == w.zones[reverseZone]}
+		})
+		w.start()
+		w.pass(noticeTime)
+		w.expectValues("web-0.corp.test", member.PrivateIP)
+		w.pass(time.Minute)
+	}},
 }
 
 // startHintedByHand starts the one replica that reads the queue, and has all events lost.

@@ -10,11 +10,6 @@ import (
 	"dnsd/internal/rules"
 )
 
-// zonesWhole reports whether every zone that can be read has been read whole.
-func (p *Planner) zonesWhole() bool {
-	return !slices.ContainsFunc(p.store.Zones, func(z *facts.Zone) bool { return !z.Whole() && !z.Unreadable })
-}
-
 // recovering reports whether members may have numbers outside the record, as
 // their group is new to it.
 func (a *assignment) recovering() bool {
@@ -28,7 +23,8 @@ func (a *assignment) recovering() bool {
 // that there is none.
 func (a *assignment) mayRecover() bool {
 	unread := func(key Key) bool { return !a.p.store.Zone(key.Zone).Whole() }
-	return a.p.zonesWhole() && (a.Marker != nil || !slices.ContainsFunc(a.pool, func(g *group) bool { return slices.ContainsFunc(g.slotRecords, unread) }))
+	awaited := func(z *facts.Zone) bool { return !z.Whole() && !z.Silent }
+	return !slices.ContainsFunc(a.p.store.Zones, awaited) && (a.Marker != nil || !slices.ContainsFunc(a.pool, func(g *group) bool { return slices.ContainsFunc(g.slotRecords, unread) }))
 }
 
 // recoveryDeps returns the other records that the pool's numbers may be in.
@@ -46,7 +42,7 @@ func (a *assignment) recoveryDeps() (deps []facts.Dep) {
 		}
 	}
 	for _, key := range keys {
-		if key != a.key && !a.p.store.Zone(key.Zone).Unreadable {
+		if key != a.key && !a.p.store.Zone(key.Zone).Silent {
 			deps = append(deps, facts.Dep{Kind: facts.OnUnswapped, Key: key})
 		}
 	}

@@ -186,3 +186,8 @@ func (p *Planner) drainedName(key Key) DrainedName {
 	}
 	return name
 }
+
+// zonesWhole reports whether every zone that can be read has been read whole.
+func (p *Planner) zonesWhole() bool {
+	return !slices.ContainsFunc(p.store.Zones, func(z *facts.Zone) bool { return !z.Whole() && !z.Unreadable })
+}
