@@ -201,7 +201,13 @@ func (c *check) description(m *member, barrier time.Time) {
 
 func (c *check) mark(m *member, barrier time.Time) {
 	c.Fresh = c.Fresh && m.Interrupted == c.marks.has(m.ID)
-	if m.Instance != nil && m.Instance.Spot && older(c.marks.read, barrier) && !c.withoutMarks {
+	switch l, lapsing := c.marks.lapsed[m.ID]; {
+	case c.withoutMarks:
+	case lapsing && l.described.IsZero():
+		c.need(Dep{Kind: OnInstance, Instance: m.ID}, pace.Latest(l.at, m.instance.absence.nextLook()))
+	case lapsing:
+		c.need(Dep{Kind: OnMarks}, l.described)
+	case m.Instance != nil && m.Instance.Spot && older(c.marks.read, barrier):
 		c.need(Dep{Kind: OnMarks}, barrier)
 	}
 }

@@ -102,9 +102,11 @@ func (w *world) judgeDrain(a awssim.Action, g group) {
 			// emptied it knows that it ever had the member.
 			continue
 		}
+		// Allowance: a TTL that was changed by hand before a replica started leaves it no trace of the old one.
+		untraced := !w.meddled[f.dnsName].IsZero() && w.meddled[f.dnsName].Before(w.replicas[a.EndedBy].born)
 		if set, _ := w.lookUp(f.record); slices.Contains(set.Values, f.value) {
 			w.fail("early: %s released %s, which is still in %v", a.EndedBy, a.InstanceID, f)
-		} else if until := w.knownCachedUntil(a.EndedBy, f); time.Now().Before(until) {
+		} else if until := w.knownCachedUntil(a.EndedBy, f); time.Now().Before(until) && !untraced {
 			w.fail("early: %s released %s, but resolvers have %v until %s", a.EndedBy, a.InstanceID, f, w.clock(until))
 		}
 	}

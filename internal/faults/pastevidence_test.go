@@ -251,6 +251,35 @@ var pastEvidenceFaults = []pastFault{
 		w.expectValues("web-0.corp.test", member.PrivateIP)
 		w.pass(time.Minute)
 	}},
+	{"a deleted group's SRV value goes although its target's twin cannot be read", awssim.Config{}, func(w *world) {
+		w.addZone(twinZone)
+		w.addWeb(1, "name={id}.corp.test", "zone=private", "srv=_peer._tcp.corp.test:2380", "twin:name={id}.corp.test", "twin:zone=public")
+		w.start()
+		w.start()
+		w.pass(5 * time.Second)
+		w.cast("zone outage", time.Minute, func(call awssim.Call) awssim.Fault { return awssim.Fault{Hang: call.ZoneID == w.zones[twinZone]} })
+		w.putByHand(record{dnsName{privateZone, "_peer._tcp.corp.test"}, "SRV"}, 5, w.sim.Values(w.zones[privateZone], "_peer._tcp.corp.test", "SRV")...)
+		w.sim.ForceDeleteGroup("web")
+		w.pass(2 * noticeTime)
+		if values := w.sim.Values(w.zones[privateZone], "_peer._tcp.corp.test", "SRV"); len(values) > 0 {
+			w.t.Errorf("the service still has %v", values)
+		}
+		w.pass(time.Minute)
+	}},
+	{"a Spot mark that has lapsed takes no member out again", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name=web.corp.test")
+		marked := w.sim.Launch("web", awssim.LaunchOptions{Spot: true})
+		w.sim.MarkSpot(marked.ID)
+		behind := w.startHintedByHand()
+		w.pass(2 * time.Second)
+		w.sim.Stop(marked.ID)
+		w.sim.Start(marked.ID)
+		w.start()
+		w.pass(2 * time.Second)
+		w.afflict(behind, "ec2:DescribeSpot", 10*time.Second, awssim.Fault{DelayAfter: 2 * time.Second})
+		w.hintAtWeb()
+		w.pass(20 * time.Second)
+	}},
 }
 
 // startHintedByHand starts the one replica that reads the queue, and has all events lost.

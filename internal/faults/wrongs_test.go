@@ -50,9 +50,17 @@ func (w *world) findWrongs() []wrong {
 		g := w.group(c.group)
 		paused[c.dnsName] = paused[c.dnsName] || g.paused
 		unstarted := c.suspect && !w.lists(readMarker(published[markerOf(c.dnsName)]), c.zone, c.group)
-		return g.paused || unstarted || c.points() && w.inConflict(c.target())
+		return g.paused || unstarted
 	})
+	leftOut := func(c claim) bool { return c.points() && w.inConflict(c.target()) }
+	for i, c := range claims {
+		// It still has a say in the TTL.
+		if leftOut(c) {
+			claims[i].rank = unpublished
+		}
+	}
 	wanted := resolve(claims)
+	claims = slices.DeleteFunc(claims, leftOut)
 	names := map[dnsName]bool{}
 	for r := range wanted {
 		names[r.dnsName] = true

@@ -151,7 +151,8 @@ func (d *decision) targetDeps(t model.RecordType, value string) (deps []facts.De
 	if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.value == value }); i >= 0 && d.claims[i].rule.target.deeper == nil {
 		return []facts.Dep{{Kind: facts.OnName, Key: Key{Zone: d.claims[i].rule.target.zone.ID, Name: targetOf(value)}}}
 	}
-	holding := d.p.keysOf(targetOf(value))
+	// One rule cannot use both zones of a split horizon.
+	holding := slices.DeleteFunc(d.p.keysOf(targetOf(value)), func(key Key) bool { return key.Zone != d.key.Zone && d.p.store.Zone(key.Zone).Name == d.zone.Name })
 	keys := slices.DeleteFunc(slices.Clone(holding), func(key Key) bool { return len(d.p.claims[key]) == 0 && d.p.store.Name(key).Marker == nil })
 	if len(keys) == 0 {
 		keys = slices.DeleteFunc(holding, func(key Key) bool { return !d.anyGroup(func(g *group) bool { return g.mayPointInto(key.Zone) }) })
