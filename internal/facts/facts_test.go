@@ -127,3 +127,22 @@ func TestADoubtWaitsOnlyForMembersThatCouldExplainIt(t *testing.T) {
 		t.Error("it waits for i-c, which joined after both reads")
 	}
 }
+
+func TestALapsedMarkIsNotFreshUntilItIsConfirmed(t *testing.T) {
+	s := newStore()
+	readMarks := func(began int64, ids ...string) {
+		s.PutMarks(ids, at(began), at(began))
+		s.Settle(s.Group("web"))
+	}
+	readMarks(100, "i-a")
+	readMarks(200)
+	deps := []facts.Dep{onMember}
+	wantNeeds(t, s.CheckWrite(web, deps, at(200)), facts.Need{Dep: facts.Dep{Kind: facts.OnInstance, Instance: "i-a"}, Since: at(200)})
+	s.describe("i-a", 300)
+	wantNeeds(t, s.CheckWrite(web, deps, at(200)), facts.Need{Dep: facts.Dep{Kind: facts.OnMarks}, Since: at(300)})
+	readMarks(400)
+	wantNeeds(t, s.CheckWrite(web, deps, at(200)))
+	if s.Group("web").View.Members[0].Interrupted {
+		t.Error("the member is still marked")
+	}
+}

@@ -266,20 +266,6 @@ var pastEvidenceFaults = []pastFault{
 		}
 		w.pass(time.Minute)
 	}},
-	{"a Spot mark that has lapsed takes no member out again", awssim.Config{}, func(w *world) {
-		w.addWeb(1, "name=web.corp.test")
-		marked := w.sim.Launch("web", awssim.LaunchOptions{Spot: true})
-		w.sim.MarkSpot(marked.ID)
-		behind := w.startHintedByHand()
-		w.pass(2 * time.Second)
-		w.sim.Stop(marked.ID)
-		w.sim.Start(marked.ID)
-		w.start()
-		w.pass(2 * time.Second)
-		w.afflict(behind, "ec2:DescribeSpot", 10*time.Second, awssim.Fault{DelayAfter: 2 * time.Second})
-		w.hintAtWeb()
-		w.pass(20 * time.Second)
-	}},
 }
 
 // startHintedByHand starts the one replica that reads the queue, and has all events lost.
