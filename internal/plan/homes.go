@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"dnsd/internal/facts"
+	"dnsd/internal/rules"
 	"dnsd/internal/stored"
 )
 
@@ -25,7 +26,7 @@ func (a *assignment) setHome(c candidate, slot int) {
 }
 
 // keepVacancies keeps each vacancy for the group that left it, while that wants
-// a member for it. A group that wants all that is left of its range has that kept too.
+// a member for it. A group that wants all that is left of a range of its own has that kept too.
 func (a *assignment) keepVacancies() {
 	a.kept = map[int]*group{}
 	keeps := map[*group]int{}
@@ -41,10 +42,17 @@ func (a *assignment) keepVacancies() {
 			a.homes[slot].Released = true
 		}
 	}
+	sharers := map[rules.Slots]int{}
+	for _, s := range a.shares {
+		sharers[s.slots]++
+	}
 	for _, g := range a.pool {
 		var open []int
 		s := a.shares[g]
-		for slot := s.slots.First; slot < s.slots.End && s.slots.Ranged && keeps[g] < s.room; slot++ {
+		if !s.slots.Ranged || sharers[s.slots] > 1 || keeps[g] >= s.room {
+			continue
+		}
+		for slot := s.slots.First; slot < s.slots.End; slot++ {
 			if a.free(slot) && a.kept[slot] == nil {
 				open = append(open, slot)
 			}

@@ -199,3 +199,13 @@ func TestAMistypedGroupsVacancyIsReleasedWhenTheGroupGoes(t *testing.T) {
 		}
 	})
 }
+
+func TestARangeThatGroupsShareIsKeptForNone(t *testing.T) {
+	scenario(t, func(w *world) {
+		// Group a wants two members and has none.
+		w.TerminateForReplacement(ids(w.group("a", brokers, 2, "dnsd:slots", "1-2")...)...)
+		in := w.group("b", brokers, 1, "dnsd:slots", "1-2")[0]
+		w.start()
+		w.want("kafka-1", in.PrivateIP)
+	})
+}
