@@ -104,6 +104,7 @@ func (w *world) judgeDrain(a awssim.Action, g group) {
 		}
 		// Allowance: a TTL that was changed by hand before a replica started leaves it no trace of the old one.
 		untraced := !w.meddled[f.dnsName].IsZero() && w.meddled[f.dnsName].Before(w.replicas[a.EndedBy].born)
+		untraced = untraced || w.cameAndWent(f.record, a)
 		if set, _ := w.lookUp(f.record); slices.Contains(set.Values, f.value) {
 			w.fail("early: %s released %s, which is still in %v", a.EndedBy, a.InstanceID, f)
 		} else if until := w.knownCachedUntil(a.EndedBy, f); time.Now().Before(until) && !untraced {
@@ -126,6 +127,17 @@ func (w *world) judgeSlotDrain(a awssim.Action, g group) {
 			w.fail("early: %s released %s, but resolvers can have %v for long", a.EndedBy, a.InstanceID, c.fact)
 		}
 	}
+}
+
+// cameAndWent reports whether another replica has made a set and deleted it again during a wait.
+//
+// Allowance: no trace of those writes is left to read.
+func (w *world) cameAndWent(r record, a awssim.Action) bool {
+	versions := w.versions[r]
+	if len(versions) != 2 || versions[1].content != "" {
+		return false
+	}
+	return versions[0].since.After(w.states[a.InstanceID].since) && versions[0].by != a.EndedBy && versions[1].by != a.EndedBy
 }
 
 // knownCachedUntil returns how long a replica must assume that resolvers have a value.

@@ -266,6 +266,18 @@ var pastEvidenceFaults = []pastFault{
 		}
 		w.pass(time.Minute)
 	}},
+	{"a name that was overwritten is not parked on an old listing", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test")[0]
+		w.startHintedByHand()
+		w.pass(time.Second)
+		w.sim.AddGroup("green", map[string]string{"dnsd:name": "web.corp.test"})
+		w.sim.Launch("green", awssim.LaunchOptions{})
+		w.pass(time.Second)
+		w.putByHand(privateA("web.corp.test"), 5, member.PrivateIP)
+		w.sim.TerminateForReplacement(member.ID)
+		w.hintAtWeb()
+		w.pass(noticeTime)
+	}},
 }
 
 // startHintedByHand starts the one replica that reads the queue, and has all events lost.

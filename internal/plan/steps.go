@@ -111,6 +111,10 @@ func (d *decision) wholeDeps(steps []Step) (deps []facts.Dep) {
 			deps = append(deps, memberDep(facts.OnInstance, c.group, c.member))
 		}
 	}
+	if fallsBack && !own && d.Overwritten {
+		// Whoever else wrote the name may have known of a group that this process does not.
+		deps = append(deps, facts.Dep{Kind: facts.OnListing})
+	}
 	if len(d.claims) == 0 || d.anyClaim(func(c *claim) bool { return c.numbered }) {
 		deps = append(deps, d.slotDeps()...)
 	}
