@@ -117,6 +117,10 @@ func (w *world) isInformed(r *replica, c concern, of time.Time) bool {
 	if r.born.After(of) {
 		return true
 	}
+	if w.quirks.ShortPages {
+		// An audit is paced by its pages, of which there are then up to ten more.
+		return w.hadTime(r, c, auditTime+10*time.Second, of)
+	}
 	return w.hadTime(r, c, auditTime, of)
 }
 

@@ -210,7 +210,8 @@ func (c *claimant) memberClaims(r *rule, m *model.Member) (hasAddress bool) {
 			c.file(Key{Zone: zone.ID, Name: name}, cl)
 		}
 		if base.rank == rankOut && t.Numbered() && t.Standing() {
-			c.park(r, t, slot, c.numbering.expected, false)
+			// A number that is not stored yet is still a vacancy.
+			c.park(r, t, slot, c.numbering.expected.Has(slot) || !tentative && c.numbering.expected.End > c.numbering.expected.First, false)
 		}
 		if t == r.target {
 			c.pointerClaims(base, name, zone)

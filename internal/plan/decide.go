@@ -161,7 +161,7 @@ func (p *Planner) decide(key Key) *decision {
 	}
 	switch {
 	case p.opts.Purge:
-	case d.allPaused() || d.needsMeltwater():
+	case d.allPaused() && (d.Marker == nil || !d.Marker.Empty()), d.needsMeltwater():
 		d.wanted, d.parked, d.held = d.owned, d.prior != nil && d.prior.Parked, true
 		return d
 	default:

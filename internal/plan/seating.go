@@ -236,11 +236,12 @@ func (a *assignment) listVacancies() {
 		}
 	}
 	for g, s := range a.shares {
-		a.numberings[g].vacant, a.numberings[g].expected = common[s.slots], demands[s.slots].desired > 0
+		a.numberings[g].vacant = common[s.slots]
+		a.numberings[g].expected = rules.Slots{First: s.slots.First, End: s.slots.First + demands[s.slots].desired}
 	}
 	// A number that is kept past the desired capacity is expected all the same.
 	for slot, home := range a.homes {
-		if g := a.kept[slot]; g != nil && !home.Released && home.Group == g.hash(a.key.Zone) && slot >= a.shares[g].slots.First+demands[a.shares[g].slots].desired {
+		if g := a.kept[slot]; g != nil && !home.Released && home.Group == g.hash(a.key.Zone) && slot >= a.numberings[g].expected.End {
 			n := a.numberings[g]
 			n.vacant = append(slices.Clip(n.vacant), vacancy{slot: slot, expected: true, due: true})
 		}

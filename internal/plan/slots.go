@@ -19,8 +19,8 @@ type numbering struct {
 	record  Key
 	numbers map[string]number // by instance id
 	vacant  []vacancy
-	// expected is set if the groups that share its slots have any desired capacity.
-	expected bool
+	// expected are the slots within the desired capacity of the groups that share them.
+	expected rules.Slots
 	// unknown is set while the slot record cannot be read.
 	unknown bool
 	// unsettled is set while the slot record has an edit, a doubt or a holder that

@@ -267,3 +267,14 @@ func TestNoAddressDanglesWhateverElseIsWrong(t *testing.T) {
 		})
 	}
 }
+
+// One is left for a moment when a record is deleted whose marker had been.
+func TestAMarkerThatOwnsNothingGoesThoughAPausedGroupAsksForTheName(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("web", "web.example.com", 1, "dnsd:pause", "true")
+		w.put("_dnsd.web", "TXT", `"dnsd1 o=nzwxrgipb6 s=1"`)
+		w.start()
+		time.Sleep(interval)
+		w.wantEmpty(w.zone)
+	})
+}

@@ -209,3 +209,16 @@ func TestARangeThatGroupsShareIsKeptForNone(t *testing.T) {
 		w.want("kafka-1", in.PrivateIP)
 	})
 }
+
+func TestASlotThatIsNotStoredYetParksNoSpareName(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("k", brokers, 0, "dnsd:address", "public", "dnsd:slots", "4")
+		w.Launch("k", launch{})
+		w.start()
+		w.DenyName(w.zone, strings.TrimSuffix(w.slotRecord(), "."), true)
+		// One in standby is no part of the desired capacity.
+		w.EnterStandby(w.Launch("k", launch{NoPublicIP: true}).ID)
+		time.Sleep(audit)
+		w.want("kafka-1")
+	})
+}
