@@ -71,7 +71,7 @@ type pastFault struct {
 }
 
 func TestPastFaults(t *testing.T) {
-	replay(t, slices.Concat(pastRecordFaults, pastHookFaults, pastEvidenceFaults))
+	replay(t, slices.Concat(pastRecordFaults, pastHookFaults, pastEvidenceFaults, pastPointerFaults, pastSlotFaults))
 }
 
 func replay(t *testing.T, cases []pastFault) {

@@ -127,6 +127,9 @@ func (w *Wait) Launched(store *facts.Store, names []plan.OwnName, now time.Time)
 		switch {
 		case name.Denied:
 			v.require(store, nameDep(name.Key), w.since)
+			for _, group := range name.Rivals {
+				v.require(store, facts.Dep{Kind: facts.OnGroup, Group: group}, w.since)
+			}
 		case !name.Published:
 			v.require(store, nameDep(name.Key), time.Time{})
 			v.Done = false

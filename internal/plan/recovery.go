@@ -8,6 +8,7 @@ import (
 	"dnsd/internal/facts"
 	"dnsd/internal/model"
 	"dnsd/internal/rules"
+	"dnsd/internal/stored"
 )
 
 // recovering reports whether members may have numbers outside the record, as
@@ -68,23 +69,50 @@ func (a *assignment) earlierNumbers() map[string]int {
 			a.numbersInNames(g, numbers)
 		}
 	}
-	for _, key := range slices.SortedFunc(maps.Keys(a.p.slotRecords), Key.Compare) {
-		other := a.p.store.Name(key).Marker
-		if key == a.key || other == nil {
-			continue
-		}
-		for _, g := range a.pool {
-			if !slices.Contains(other.Groups, g.hash(key.Zone)) {
-				continue
-			}
-			for slot, holder := range other.Holders {
-				if m := g.holder(holder); m != nil {
-					numbers[m.ID] = slot
-				}
+	for _, other := range a.earlierRecords() {
+		for slot, holder := range other.Holders {
+			if g, m := a.find(holder); m != nil && a.records[g] == a.key {
+				numbers[m.ID] = slot
 			}
 		}
 	}
 	return numbers
+}
+
+// earlierRecords returns the other slot records that list one of the pool's groups.
+func (a *assignment) earlierRecords() (records []*stored.Marker) {
+	for _, key := range slices.SortedFunc(maps.Keys(a.p.slotRecords), Key.Compare) {
+		other := a.p.store.Name(key).Marker
+		if key != a.key && other != nil && slices.ContainsFunc(a.pool, func(g *group) bool { return slices.Contains(other.Groups, g.hash(key.Zone)) }) {
+			records = append(records, other)
+		}
+	}
+	return records
+}
+
+// withoutDoubted leaves out the slots whose holders in an earlier record are
+// unknown. One read may have lacked them, and that record drops them if a second does.
+func (a *assignment) withoutDoubted(vacant []int) []int {
+	for _, other := range a.earlierRecords() {
+		vacant = slices.DeleteFunc(vacant, func(slot int) bool {
+			if slot >= len(other.Holders) || other.Holders[slot] == "" {
+				return false
+			}
+			_, m := a.find(other.Holders[slot])
+			doubted := m == nil && !slices.ContainsFunc(other.Groups, a.isOutsider)
+			a.missing = a.missing || doubted
+			return doubted
+		})
+	}
+	return vacant
+}
+
+// isOutsider reports whether a hash in any zone stands for a known group that is not in the pool.
+func (a *assignment) isOutsider(hash string) bool {
+	return slices.ContainsFunc(a.p.store.Zones, func(z *facts.Zone) bool {
+		g := z.GroupOf(hash)
+		return g != nil && a.records[a.p.groups[g.View.Name]] != a.key
+	})
 }
 
 // numbersInNames reads numbers out of the group's marked names, for templates

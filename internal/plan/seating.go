@@ -128,7 +128,7 @@ func (a *assignment) seat() {
 		a.missing = true
 		return
 	}
-	vacant := a.withoutUnknownHomes(a.freeSlots())
+	vacant := a.withoutDoubted(a.withoutUnknownHomes(a.freeSlots()))
 	for fit := range misfit {
 		if fit == groupsInAZ+1 {
 			waiting = a.withoutSuccessors(waiting)
@@ -235,7 +235,16 @@ func (a *assignment) listVacancies() {
 			common[slots] = append(common[slots], v)
 		}
 	}
+	var keepers []string
+	for slot, g := range a.kept {
+		if a.free(slot) {
+			keepers = append(keepers, g.Name)
+		}
+	}
+	slices.Sort(keepers)
+	keepers = slices.Compact(keepers)
 	for g, s := range a.shares {
+		a.numberings[g].keepers = keepers
 		a.numberings[g].vacant = common[s.slots]
 		a.numberings[g].expected = rules.Slots{First: s.slots.First, End: s.slots.First + demands[s.slots].desired}
 	}

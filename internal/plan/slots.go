@@ -19,6 +19,8 @@ type numbering struct {
 	record  Key
 	numbers map[string]number // by instance id
 	vacant  []vacancy
+	// keepers are the groups that vacancies are kept for.
+	keepers []string
 	// expected are the slots within the desired capacity of the groups that share them.
 	expected rules.Slots
 	// unknown is set while the slot record cannot be read.
@@ -43,7 +45,7 @@ func (n *numbering) of(m *model.Member) (slot int, tentative bool) {
 
 func (n *numbering) equal(other *numbering) bool {
 	return n.record == other.record && n.expected == other.expected && n.unknown == other.unknown && n.unsettled == other.unsettled &&
-		slices.Equal(n.vacant, other.vacant) && maps.Equal(n.numbers, other.numbers)
+		slices.Equal(n.vacant, other.vacant) && slices.Equal(n.keepers, other.keepers) && maps.Equal(n.numbers, other.numbers)
 }
 
 // pools sorts the groups by the slot record that numbers them. Groups that share

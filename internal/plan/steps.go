@@ -235,7 +235,7 @@ func (d *decision) parkMeanwhile() {
 		return
 	}
 	for _, set := range d.owned {
-		if set.Type.IsAddress() {
+		if set.Type.IsAddress() && d.anyClaim(func(c *claim) bool { return c.kind == set.Type }) {
 			d.wanted = append(d.wanted, parkedSet(set))
 		}
 	}

@@ -47,6 +47,8 @@ type OwnName struct {
 	Key
 	// Published is set when the name is as wanted, and Denied when the member cannot have it.
 	Published, Denied bool
+	// Rivals are the groups that it may be denied for.
+	Rivals []string
 }
 
 // OwnNames returns the own names that a member can have now. It is not certain
@@ -74,7 +76,7 @@ func (p *Planner) OwnNames(group, instance string) (names []OwnName, certain boo
 	starting := m.Instance.Power != model.PowerRunning
 	certain = !starting || len(unnamed) == 0
 	if slot, tentative := g.numbering.of(m); len(g.slotRecords) > 0 && (slot < 0 || tentative) {
-		names = append(names, OwnName{Key: g.numbering.record, Denied: !g.numbering.unsettled && !g.numbering.unknown})
+		names = append(names, OwnName{Key: g.numbering.record, Denied: !g.numbering.unsettled && !g.numbering.unknown, Rivals: g.numbering.keepers})
 	}
 	for key, ofName := range claims {
 		i := slices.IndexFunc(ofName, func(c claim) bool { return c.own && c.member != nil && !c.tentative })

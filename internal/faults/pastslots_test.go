@@ -1,0 +1,69 @@
+package faults
+
+import (
+	"time"
+
+	"dnsd/internal/awssim"
+)
+
+var pastSlotFaults = []pastFault{
+	{"a slot record is given up only while its successor is there", awssim.Config{}, func(w *world) {
+		w.addWeb(2, "name=web-{n}.corp.test")
+		w.options.Queue = ""
+		w.options.Interval = time.Second
+		behind := w.start()
+		w.start()
+		w.pass(5 * time.Second)
+		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		d := dice{w.order}
+		w.cast("lag", 30*time.Second, sometimes(d.fork(), 0.5, func(call awssim.Call) bool { return call.Action == describeGroups }, awssim.Fault{Lag: time.Minute}))
+		behind.set(trap{writes: true, pause: 300 * time.Millisecond})
+		w.pass(30 * time.Second)
+	}},
+	{"a launch waits for its slot while an unknown member may have a published number", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web-{n}.corp.test")[0]
+		w.addHook(awssim.Launching)
+		w.putByHand(privateA("web-0.corp.test"), 60, member.PrivateIP)
+		w.hide(member)
+		launched := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.start()
+		w.pass(20 * time.Second)
+		w.expectState(launched, "Pending:Wait")
+	}},
+	{"a new group's slots do not wait long for another zone that hangs", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web-{n}.corp.test")[0]
+		w.cast("zone outage", time.Minute, func(call awssim.Call) awssim.Fault {
+			return awssim.Fault{Hang: call.Action == listRecords && call.ZoneID == w.zones[reverseZone]}
+		})
+		w.start()
+		w.pass(noticeTime)
+		w.expectValues("web-0.corp.test", member.PrivateIP)
+		w.pass(time.Minute)
+	}},
+	{"a holder that one read leaves out keeps its number as the slot record moves", awssim.Config{}, func(w *world) {
+		members := w.addWeb(2, "name=web-{n}.corp.test", "slots=2")
+		first := w.start()
+		w.pass(2 * time.Second)
+		first.stop()
+		w.sim.Launch("web", awssim.LaunchOptions{})
+		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		w.cast("omission", time.Minute, omitOnce(members[1].ID))
+		w.start()
+		w.pass(noticeTime)
+	}},
+	{"a launch is not denied a slot that is kept for a group which has gone", awssim.Config{}, func(w *world) {
+		w.sim.AddGroup("web-old", map[string]string{"dnsd:name": "web-{n}.corp.test", "dnsd:slots": "1"})
+		old := w.sim.Launch("web-old", awssim.LaunchOptions{})
+		w.addWeb(0, "name=web-{n}.corp.test", "slots=1")
+		w.addHook(awssim.Launching)
+		w.startHintedByHand()
+		w.pass(time.Second)
+		w.sim.TerminateForReplacement(old.ID)
+		w.pass(10 * time.Second)
+		w.sim.ForceDeleteGroup("web-old")
+		launched := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.hintAtWeb()
+		w.pass(500 * time.Millisecond)
+		w.expectState(launched, "Pending:Wait")
+	}},
+}
