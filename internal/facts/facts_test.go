@@ -146,3 +146,14 @@ func TestALapsedMarkIsNotFreshUntilItIsConfirmed(t *testing.T) {
 		t.Error("the member is still marked")
 	}
 }
+
+func TestAnInstanceThatIsGoneFromEC2StaysGone(t *testing.T) {
+	s := newStore()
+	s.PutGroup(model.Group{Name: "web", Members: []model.Member{{ID: "i-b", State: "Standby"}}}, false, at(100), at(100))
+	for _, began := range []int64{100, 1100, 2100} {
+		s.PutInstance("i-b", nil, at(began), at(began))
+		s.PutGroup(model.Group{Name: "web", Members: []model.Member{{ID: "i-b", State: "Standby"}}}, false, at(began), at(began))
+		s.Settle(s.Group("web"))
+	}
+	wantNeeds(t, s.Check([]facts.Dep{{Kind: facts.OnInstance, Group: "web", Instance: "i-b"}}, at(2000)))
+}

@@ -152,6 +152,9 @@ func (s *Store) PutInstance(id string, found *model.Instance, began, now time.Ti
 // vanished returns what stands for the description of an instance that is gone
 // from EC2, or nil while it may only be late.
 func (in *instance) vanished(id string) *model.Instance {
+	if in.value != nil && in.value.Power == model.PowerUnknown {
+		return in.value
+	}
 	grace := invisibleGrace
 	// A member in standby is too old to be late, and stays listed when its instance is gone.
 	if in.value == nil && slices.ContainsFunc(in.groups, func(g *Group) bool { return g.member(id).State.Phase() == model.PhaseStandby }) {
