@@ -205,7 +205,7 @@ func TestDeployServiceGrantsExactlyWhatTheDaemonDoes(t *testing.T) {
 }
 
 func testDeployedService(t *testing.T, role string) {
-	sim := awssim.New(awssim.Config{Propagation: 30 * time.Second})
+	sim := awssim.New(awssim.Config{Propagation: 30 * time.Second, Order: 1})
 	defer sim.Close()
 	zone, reverse, queue := sim.AddZone("example.com", true), sim.AddZone("10.in-addr.arpa", true), sim.AddQueue("dnsd")
 	sim.AttachRule(queue)
@@ -252,7 +252,7 @@ func testDeployedService(t *testing.T, role string) {
 func TestDeployServerPublishesParksAndGrantsExactlyWhatThatTakes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const name = "play.example.com"
-		sim := awssim.New(awssim.Config{Propagation: 30 * time.Second})
+		sim := awssim.New(awssim.Config{Propagation: 30 * time.Second, Order: 1})
 		defer sim.Close()
 		zone, queue := sim.AddZone("example.com", false), sim.AddQueue("game")
 		sim.Put(zone, awssim.RecordSet{Name: name, Type: "A", TTL: 60, Values: []string{"198.51.100.7"}})
@@ -301,7 +301,7 @@ func TestDeployServerPublishesParksAndGrantsExactlyWhatThatTakes(t *testing.T) {
 
 func TestDeployAlarmSeesLastingProblemsInEachOfItsPeriods(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		sim := awssim.New(awssim.Config{})
+		sim := awssim.New(awssim.Config{Order: 1})
 		defer sim.Close()
 		sim.AddGroup("web", map[string]string{"dnsd:name": "{typo}.example.com"})
 		stack := deployStack(t, "service.yaml", map[string]string{"ZoneIds": sim.AddZone("example.com", true), "Queue": sim.AddQueue("dnsd")})

@@ -156,7 +156,7 @@ func TestHealthFailsUnlessTheDaemonAnswersOK(t *testing.T) {
 
 func TestLogIsQuietAndSaysEachProblemOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		sim := awssim.New(awssim.Config{})
+		sim := awssim.New(awssim.Config{Order: 1})
 		defer sim.Close()
 		sim.AddGroup("web", map[string]string{"dnsd:name": "web.example.com"})
 		sim.Launch("web", awssim.LaunchOptions{})

@@ -19,10 +19,14 @@ import (
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"dnsd/internal/model"
+	"dnsd/internal/pace"
 )
 
 // Deadline bounds a call, retries included. The SDK sets none of its own.
 const Deadline = 10 * time.Second
+
+// retryBackoff is for the few calls that the core does not pace, which need no jitter.
+var retryBackoff = pace.Backoff{Shortest: 500 * time.Millisecond, Longest: 2 * time.Second}
 
 // Prepare returns a configuration whose calls have a deadline, unless their
 // context brings one, and whose every attempt is reported to observe.
@@ -31,7 +35,10 @@ func Prepare(cfg aws.Config, observe func(service, operation string, err error))
 	cfg.Retryer = func() aws.Retryer {
 		// The SDK's retry quota does not refill with time, so one outage would
 		// leave a daemon without retries.
-		return retry.NewStandard(func(o *retry.StandardOptions) { o.RateLimiter = ratelimit.None })
+		return retry.NewStandard(func(o *retry.StandardOptions) {
+			o.RateLimiter = ratelimit.None
+			o.Backoff = retry.BackoffDelayerFunc(func(tries int, _ error) (time.Duration, error) { return retryBackoff.After(tries), nil })
+		})
 	}
 	deadline := middleware.InitializeMiddlewareFunc("dnsd deadline",
 		func(ctx context.Context, in middleware.InitializeInput, next middleware.InitializeHandler) (middleware.InitializeOutput, middleware.Metadata, error) {

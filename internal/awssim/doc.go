@@ -41,7 +41,8 @@
 //
 // The same seed, operations and calls, at the same times and in the same order,
 // give the same replies and events. Timers that are due together fire in order of
-// creation. The ids of zones and instances do not depend on the calls.
+// creation. The ids of zones and instances do not depend on the calls. For
+// clients on goroutines of their own, [Config.Order] fixes the order of the calls.
 //
 // # Callbacks
 //

@@ -28,6 +28,7 @@ var errDropped = errors.New("awssim: connection reset")
 type request struct {
 	Call
 	operation string // the API's name for the action
+	text      string // all that tells it from another request
 	region    string
 	role      string // ARN of the assumed role, if any
 	expires   time.Time
@@ -82,6 +83,8 @@ func (s *Sim) serve(r *http.Request) (reply, error) {
 	if err != nil {
 		return reply{}, err
 	}
+	s.stagger(req)
+	defer s.stagger(req)
 	s.mu.Lock()
 	s.calls[req.Action]++
 	intercept := s.intercept
@@ -215,6 +218,7 @@ func decode(r *http.Request) (*request, error) {
 		n := len(parts)
 		req.Caller, req.region, req.Service = strings.Join(parts[:n-3], "/"), parts[n-2], parts[n-1]
 	}
+	req.text = req.Caller + r.URL.RequestURI() + string(body)
 	req.role, req.expires = parseSessionToken(r.Header.Get("X-Amz-Security-Token"))
 
 	switch req.Service {

@@ -19,6 +19,9 @@ type Config struct {
 	Account string // default 111122223333
 	Region  string // default eu-west-1
 	Seed    uint64 // decides ids and the order of unordered lists
+	// Order decides which of the requests that are sent together arrives first.
+	// With 0, the runtime does, and no request is delayed for it.
+	Order uint64
 
 	// Latency passes before each call takes effect. A Route 53 write keeps its
 	// zone busy for that long.
@@ -84,6 +87,7 @@ type Sim struct {
 	roles    map[string]string // role ARN to external id
 	accounts map[string]string // caller to account, where that is not cfg.Account
 
+	arrivals         arrivals
 	intercept        func(Call) Fault
 	groupLag, ec2Lag time.Duration
 	skew             time.Duration

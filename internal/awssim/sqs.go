@@ -42,7 +42,7 @@ func (s *Sim) serveSQS(ctx context.Context, req *request) ([]byte, error) {
 	}
 	switch req.operation {
 	case "ReceiveMessage":
-		return s.receiveMessage(ctx, q, &req.sqs)
+		return s.receiveMessage(ctx, q, req)
 	case "DeleteMessageBatch":
 		return s.deleteMessageBatch(q, &req.sqs)
 	case "GetQueueAttributes":
@@ -60,7 +60,8 @@ func (q *queue) seconds(given *int, attribute string) time.Duration {
 	return time.Duration(n) * time.Second
 }
 
-func (s *Sim) receiveMessage(ctx context.Context, q *queue, in *sqsInput) ([]byte, error) {
+func (s *Sim) receiveMessage(ctx context.Context, q *queue, req *request) ([]byte, error) {
+	in := &req.sqs
 	s.mu.Lock()
 	wait, hidden := q.seconds(in.WaitTimeSeconds, "ReceiveMessageWaitTimeSeconds"), q.seconds(in.VisibilityTimeout, "VisibilityTimeout")
 	s.mu.Unlock()
@@ -90,6 +91,7 @@ func (s *Sim) receiveMessage(ctx context.Context, q *queue, in *sqsInput) ([]byt
 		if err := s.sleep(ctx, left, arrival); err != nil {
 			return nil, err
 		}
+		s.stagger(req)
 	}
 }
 

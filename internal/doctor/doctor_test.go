@@ -26,7 +26,7 @@ type installation struct {
 }
 
 func install(t *testing.T) *installation {
-	sim := awssim.New(awssim.Config{})
+	sim := awssim.New(awssim.Config{Order: 1})
 	t.Cleanup(sim.Close)
 	in := &installation{Sim: sim, zone: sim.AddZone("example.com", true), queue: sim.AddQueue("dnsd")}
 	sim.AttachRule(in.queue)

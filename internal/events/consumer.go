@@ -81,8 +81,8 @@ func (c *Consumer) Problems() []model.Problem {
 	return problems
 }
 
-// Run sends the queue's hints to notices until the context ends.
-func (c *Consumer) Run(ctx context.Context, notices chan<- Notice) {
+// Run sends the queue's hints to notices, those of one reply together, until the context ends.
+func (c *Consumer) Run(ctx context.Context, notices chan<- []Notice) {
 	var extra errgroup.Group
 	extra.SetLimit(maxReceivers - standingReceivers)
 	var grow func()
@@ -128,7 +128,7 @@ func note(ctx context.Context, failure *atomic.Pointer[model.Problem], err error
 }
 
 // poll receives once, and reports whether more receivers would help.
-func (c *Consumer) poll(ctx context.Context, wait time.Duration, notices chan<- Notice) (backlog bool, err error) {
+func (c *Consumer) poll(ctx context.Context, wait time.Duration, notices chan<- []Notice) (backlog bool, err error) {
 	callCtx, cancel := context.WithTimeout(ctx, wait+awsapi.Deadline)
 	defer cancel()
 	out, err := c.receive(callCtx, &sqs.ReceiveMessageInput{
@@ -139,14 +139,24 @@ func (c *Consumer) poll(ctx context.Context, wait time.Duration, notices chan<- 
 		return false, err
 	}
 	bytes := 0
+	var heard []Notice
 	for i := range out.Messages {
 		bytes += len(aws.ToString(out.Messages[i].Body))
-		c.handle(ctx, &out.Messages[i], notices)
+		if notice, ok := c.read(ctx, &out.Messages[i]); ok {
+			heard = append(heard, notice)
+		}
+	}
+	if len(heard) > 0 {
+		select {
+		case notices <- heard:
+		case <-ctx.Done():
+		}
 	}
 	return len(out.Messages) == perCall && bytes <= smallMessages, nil
 }
 
-func (c *Consumer) handle(ctx context.Context, m *types.Message, notices chan<- Notice) {
+// read returns the notice that a message holds, if any.
+func (c *Consumer) read(ctx context.Context, m *types.Message) (Notice, bool) {
 	body, receipt := aws.ToString(m.Body), aws.ToString(m.ReceiptHandle)
 	hint, err := Parse(body)
 	if err != nil {
@@ -155,26 +165,23 @@ func (c *Consumer) handle(ctx context.Context, m *types.Message, notices chan<- 
 			c.log.Warn("unreadable message left for the dead-letter queue", zap.String("id", model.Printable(aws.ToString(m.MessageId))),
 				zap.Error(err), zap.String("body", model.Printable(model.Shorten(body, 200))))
 		}
-		return
+		return Notice{}, false
 	}
 	select {
 	case c.unsettled <- struct{}{}:
 	case <-ctx.Done():
-		return
+		return Notice{}, false
 	}
 	notice := Notice{Hint: hint, Sent: time.Now(), Done: func() { c.settled <- receipt }}
 	if hint.Group == "" && hint.Instance == "" {
 		c.metrics.Message(metrics.Ignored)
 		notice.Done()
-		return
+		return Notice{}, false
 	}
 	if ms, err := strconv.ParseInt(m.Attributes[string(types.MessageSystemAttributeNameSentTimestamp)], 10, 64); err == nil && ms < notice.Sent.UnixMilli() {
 		notice.Sent = time.UnixMilli(ms)
 	}
-	select {
-	case notices <- notice:
-	case <-ctx.Done():
-	}
+	return notice, true
 }
 
 // deleteSettled deletes messages in batches. A failure needs no retry: the

@@ -336,9 +336,8 @@ func (c *claimant) member(m awssim.Instance, target bool) {
 	for _, a := range addresses {
 		c.add(name, a.kind, a.value, r, m.ID)
 		c.noteLeaving(m)
-		if labels := strings.Split(a.value, "."); target && c.rule.ptr && labels[0] == "10" {
-			slices.Reverse(labels)
-			c.add(strings.Join(labels, ".")+".in-addr.arpa", "PTR", name+".", r, m.ID)
+		if target && c.rule.ptr && strings.HasPrefix(a.value, "10.") {
+			c.add(reverseOf(a.value), "PTR", name+".", r, m.ID)
 		}
 	}
 	if r == unpublished && isNumbered(c.template) {
@@ -409,4 +408,10 @@ func resolve(claims []claim) map[record]wantedSet {
 		wanted[c.record] = set
 	}
 	return wanted
+}
+
+func reverseOf(address string) string {
+	labels := strings.Split(address, ".")
+	slices.Reverse(labels)
+	return strings.Join(labels, ".") + ".in-addr.arpa"
 }

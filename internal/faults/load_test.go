@@ -37,7 +37,7 @@ func TestDayOfChurnLeaksNothing(t *testing.T) {
 	if testing.Short() {
 		t.Skip("a day is 50,000 calls")
 	}
-	cfg := awssim.Config{Latency: 20 * time.Millisecond, Propagation: 5 * time.Second, PendingTime: time.Second}
+	cfg := awssim.Config{Latency: 20 * time.Millisecond, Propagation: 5 * time.Second, PendingTime: time.Second, Order: 1}
 	inBubble(t, cfg, []string{privateZone}, func(w *world) {
 		members := w.addWeb(5, "name=web.corp.test web-{n}.corp.test {id}.corp.test", "ttl=5", "drain=true")
 		w.addHook(awssim.Launching)
@@ -96,7 +96,7 @@ func TestFlood(t *testing.T) {
 			if testing.Short() {
 				flood.messages /= 20
 			}
-			script(t, awssim.Config{}, func(w *world) { w.flood(flood.messages, flood.body) })
+			script(t, awssim.Config{Order: 1}, func(w *world) { w.flood(flood.messages, flood.body) })
 		})
 	}
 }

@@ -207,7 +207,7 @@ func (w *world) originOf(f fact) claim {
 	}
 	// No meant rule gives a name that was made on a lagging read, or under a typo that stood from the start.
 	for _, in := range w.sim.Instances() {
-		if origin.member == "" && has(in, f.value) {
+		if origin.member == "" && (has(in, f.value) || f.kind == "PTR" && f.name == reverseOf(in.PrivateIP)) {
 			origin.group, origin.member = in.Group, in.ID
 		}
 	}

@@ -99,7 +99,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	defer consumer.Wait()
 	defer cancel()
 	// The buffer lets one step take in a whole burst of messages.
-	notices := make(chan events.Notice, 256)
+	notices := make(chan []events.Notice, 32)
 	if e.queue != nil {
 		consumer.Go(func() { e.queue.Run(ctx, notices) })
 	}

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -22,12 +21,13 @@ const (
 
 // drive runs a core on this goroutine, and its calls beside it, until the context
 // ends or, for any goal but Follow, the core is idle.
-func (e *Engine) drive(ctx context.Context, cfg core.Config, notices <-chan events.Notice) (*core.Core, error) {
+func (e *Engine) drive(ctx context.Context, cfg core.Config, notices <-chan []events.Notice) (*core.Core, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	var calls sync.WaitGroup
 	defer calls.Wait()
 	defer cancel()
-	c := core.New(cfg, rand.Uint64(), time.Now())
+	// The seed only spreads retries out. Taken from the clock, it repeats on a fake one.
+	c := core.New(cfg, uint64(time.Now().UnixNano()), time.Now())
 	report := reporter{Engine: e, core: c, daemon: cfg.Goal == core.Follow}
 	heard := inbox{core: c, metrics: e.metrics}
 	made := make(chan *core.Call)
@@ -55,8 +55,8 @@ func (e *Engine) drive(ctx context.Context, cfg core.Config, notices <-chan even
 		case <-timer.C:
 		case call := <-made:
 			c.Finish(time.Now(), call)
-		case notice := <-notices:
-			heard.add(notice)
+		case batch := <-notices:
+			heard.add(batch...)
 		case reply := <-e.snapshots:
 			reply <- report.snapshot()
 		}
@@ -64,7 +64,7 @@ func (e *Engine) drive(ctx context.Context, cfg core.Config, notices <-chan even
 			return c, context.Cause(ctx)
 		}
 		for range len(notices) {
-			heard.add(<-notices)
+			heard.add(<-notices...)
 		}
 	}
 }
@@ -81,15 +81,17 @@ type heardNotice struct {
 	until time.Time
 }
 
-func (i *inbox) add(notice events.Notice) {
+func (i *inbox) add(notices ...events.Notice) {
 	now := time.Now()
-	if !i.core.Hint(now, notice.Hint, notice.Sent) {
-		i.metrics.Message(metrics.Ignored)
-		notice.Done()
-		return
+	for _, notice := range notices {
+		if i.core.Hint(now, notice.Hint, notice.Sent) {
+			i.metrics.Message(metrics.Hinted)
+			i.notices = append(i.notices, heardNotice{notice.Done, now.Add(longestNotice)})
+		} else {
+			i.metrics.Message(metrics.Ignored)
+			notice.Done()
+		}
 	}
-	i.metrics.Message(metrics.Hinted)
-	i.notices = append(i.notices, heardNotice{notice.Done, now.Add(longestNotice)})
 }
 
 // settle has the messages deleted that are done with, and returns when the next will be, or zero.

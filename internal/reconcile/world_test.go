@@ -1,9 +1,12 @@
 package reconcile_test
 
 import (
+	stdcmp "cmp"
 	"context"
 	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -71,7 +74,11 @@ func scenario(t *testing.T, play func(*world)) {
 func scenarioWith(t *testing.T, cfg awssim.Config, play func(*world)) {
 	t.Helper()
 	t.Parallel()
-	cfg.Latency, cfg.Propagation = latency, propagation
+	order, err := strconv.ParseUint(stdcmp.Or(os.Getenv("DNSD_ORDER"), "1"), 10, 64)
+	if err != nil {
+		t.Fatalf("DNSD_ORDER: %v", err)
+	}
+	cfg.Latency, cfg.Propagation, cfg.Order = latency, propagation, order
 	synctest.Test(t, func(t *testing.T) {
 		core, logs := observer.New(zap.InfoLevel)
 		w := &world{Sim: awssim.New(cfg), t: t, logs: logs, log: zap.New(core)}

@@ -33,7 +33,7 @@ type site struct {
 func bound(address string) net.Addr { return net.TCPAddrFromAddrPort(netip.MustParseAddrPort(address)) }
 
 func newSite(t *testing.T) *site {
-	sim := awssim.New(awssim.Config{NoRateLimits: true})
+	sim := awssim.New(awssim.Config{NoRateLimits: true, Order: 1})
 	t.Cleanup(sim.Close)
 	s := &site{Sim: sim, t: t, zone: sim.AddZone("example.com", true), queue: sim.AddQueue("dnsd")}
 	sim.AttachRule(s.queue)
