@@ -76,6 +76,9 @@ func main() {
 	// By default Go ends a panic or a SIGABRT with status 2, which here means bad
 	// usage and keeps systemd from restarting dnsd. This ends them by SIGABRT.
 	debug.SetTraceback("crash")
+	if startedByLambda() {
+		serveLambda()
+	}
 	// A closed stream is then a failed write, and not the end of the process.
 	// Ignoring the signal instead would be inherited by a credential_process.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -85,7 +88,7 @@ func main() {
 	os.Exit(int(execute(ctx, os.Args[1:])))
 }
 
-func newParser(cli *commands, options ...kong.Option) *kong.Kong {
+func newParser[Commands any](cli *Commands, options ...kong.Option) *kong.Kong {
 	parser := kong.Must(cli, append([]kong.Option{
 		kong.Name("dnsd"),
 		kong.Description(description),

@@ -113,7 +113,7 @@ func Explain(err error) string {
 		text = apiErr.ErrorCode() + ": this host's clock is minutes away from AWS's"
 	case answered:
 		text = strings.TrimSuffix(apiErr.ErrorCode()+": "+apiErr.ErrorMessage(), ": ")
-	case errors.Is(err, context.DeadlineExceeded):
+	case errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled):
 		text = "no answer in time"
 	case unreachable:
 		cause := urlErr.Err.Error()

@@ -70,6 +70,14 @@ func (q *queue) add(m *message) {
 	}
 }
 
+// nextArrival returns a channel that is closed when a message is next added or moved.
+func (q *queue) nextArrival() <-chan struct{} {
+	if q.arrival == nil {
+		q.arrival = make(chan struct{})
+	}
+	return q.arrival
+}
+
 func (q *queue) remove(m *message) {
 	heap.Remove(&q.messages, m.index)
 	delete(q.bySerial, m.serial)
@@ -79,6 +87,15 @@ func (q *queue) remove(m *message) {
 func (q *queue) acknowledge(serial, receives int) {
 	if m := q.bySerial[serial]; m != nil && m.receives == receives {
 		q.remove(m)
+	}
+}
+
+// postpone sets when a message is visible again, unless it has been received again since.
+func (q *queue) postpone(serial, receives int, until time.Time) {
+	if m := q.bySerial[serial]; m != nil && m.receives == receives {
+		q.remove(m)
+		m.visibleAt = until
+		q.add(m)
 	}
 }
 

@@ -1,6 +1,10 @@
 package awssim
 
-import "time"
+import (
+	"context"
+	"fmt"
+	"time"
+)
 
 // Message is one delivery of a queue's message.
 type Message struct {
@@ -8,6 +12,30 @@ type Message struct {
 	Sent     time.Time
 	Receives int // this one included
 	serial   int
+}
+
+// Receipt returns the delivery's receipt handle.
+func (m Message) Receipt() string { return fmt.Sprintf(receiptFormat, m.serial, m.Receives) }
+
+// Await is Receive for a caller who waits until there is a message or the context ends.
+func (s *Sim) Await(ctx context.Context, queueURL string, most int) []Message {
+	for ctx.Err() == nil {
+		s.lock()
+		q := s.queue(queueURL)
+		pause, arrival := Forever, q.nextArrival()
+		if len(q.messages) > 0 {
+			pause = q.messages[0].visibleAt.Sub(s.now)
+		}
+		s.unlock()
+		if s.sleep(ctx, pause, arrival) != nil {
+			return nil
+		}
+		s.stagger(&request{text: queueURL})
+		if received := s.Receive(queueURL, most); len(received) > 0 {
+			return received
+		}
+	}
+	return nil
 }
 
 // Receive takes up to so many visible messages and hides them for the queue's

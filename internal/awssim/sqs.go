@@ -23,7 +23,10 @@ type sqsInput struct {
 	VisibilityTimeout           *int
 	AttributeNames              []string
 	MessageSystemAttributeNames []string
-	Entries                     []struct{ ID, ReceiptHandle string }
+	Entries                     []struct {
+		ID, ReceiptHandle string
+		VisibilityTimeout int
+	}
 }
 
 func (r *request) decodeSQS(h *http.Request, body []byte) {
@@ -44,7 +47,9 @@ func (s *Sim) serveSQS(ctx context.Context, req *request) ([]byte, error) {
 	case "ReceiveMessage":
 		return s.receiveMessage(ctx, q, req)
 	case "DeleteMessageBatch":
-		return s.deleteMessageBatch(q, &req.sqs)
+		return s.eachEntry(&req.sqs, func(serial, receives int, _ time.Duration) { q.acknowledge(serial, receives) })
+	case "ChangeMessageVisibilityBatch":
+		return s.eachEntry(&req.sqs, func(serial, receives int, pause time.Duration) { q.postpone(serial, receives, s.now.Add(pause)) })
 	case "GetQueueAttributes":
 		return s.getQueueAttributes(q, &req.sqs), nil
 	}
@@ -83,10 +88,7 @@ func (s *Sim) receiveMessage(ctx context.Context, q *queue, req *request) ([]byt
 		if len(q.messages) > 0 {
 			left = min(left, q.messages[0].visibleAt.Sub(s.now))
 		}
-		if q.arrival == nil {
-			q.arrival = make(chan struct{})
-		}
-		arrival := q.arrival
+		arrival := q.nextArrival()
 		s.unlock()
 		if err := s.sleep(ctx, left, arrival); err != nil {
 			return nil, err
@@ -131,7 +133,8 @@ func only(wanted []string, attributes map[string]string) map[string]string {
 	return attributes
 }
 
-func (s *Sim) deleteMessageBatch(q *queue, in *sqsInput) ([]byte, error) {
+// eachEntry carries out a batch of calls about received messages.
+func (s *Sim) eachEntry(in *sqsInput, do func(serial, receives int, pause time.Duration)) ([]byte, error) {
 	ids := map[string]bool{}
 	for _, entry := range in.Entries {
 		if entry.ID == "" || len(entry.ID) > 80 {
@@ -165,8 +168,8 @@ func (s *Sim) deleteMessageBatch(q *queue, in *sqsInput) ([]byte, error) {
 			out.Failed = append(out.Failed, result{entry.ID, "ReceiptHandleIsInvalid", "The receipt handle is not valid.", true})
 			continue
 		}
-		// An outdated handle succeeds and deletes nothing.
-		q.acknowledge(serial, receive)
+		// An outdated handle succeeds and changes nothing.
+		do(serial, receive, time.Duration(entry.VisibilityTimeout)*time.Second)
 		out.Successful = append(out.Successful, result{ID: entry.ID})
 	}
 	return toJSON(out), nil

@@ -24,8 +24,9 @@ type changeTracker struct {
 	lane   *lane
 
 	polls map[*facts.Change]*changePoll
-	// own holds the changes of a sync that waits for them.
-	own []*facts.Change
+	// own holds the changes that are waited for, if the core is patient.
+	own     []*facts.Change
+	patient bool
 }
 
 type changePoll struct {
@@ -36,8 +37,10 @@ type changePoll struct {
 func newChangeTracker(t *turn, cfg Config, budget *route53.Budget) *changeTracker {
 	// Its own budget keeps asking after changes from crowding out writes.
 	l := t.newLane(lane{most: 4, budget: rate.NewLimiter(rate.Limit(cfg.Rate*0.4), max(1, int(cfg.Rate)))})
-	return &changeTracker{turn: t, cfg: cfg, budget: budget, lane: l, polls: map[*facts.Change]*changePoll{}}
+	return &changeTracker{turn: t, cfg: cfg, budget: budget, lane: l, polls: map[*facts.Change]*changePoll{}, patient: !cfg.PatientUntil.IsZero()}
 }
+
+func (c *changeTracker) resume(patient bool) { c.own, c.patient = nil, patient }
 
 func (c *changeTracker) want(change *facts.Change) {
 	if change.InSync.IsZero() && c.polls[change] == nil {
@@ -45,14 +48,14 @@ func (c *changeTracker) want(change *facts.Change) {
 	}
 }
 
-// expect has a sync that waits do so for a change of its own.
+// expect has a patient core wait for a change of its own.
 func (c *changeTracker) expect(change *facts.Change) {
-	if !c.cfg.PatientUntil.IsZero() {
+	if c.patient && !slices.Contains(c.own, change) {
 		c.own = append(c.own, change)
 	}
 }
 
-// awaited reports whether some change of a waiting sync is not in sync yet.
+// awaited reports whether some change that is waited for is not in sync yet.
 func (c *changeTracker) awaited() bool { return len(c.own) > 0 }
 
 func (c *changeTracker) step() {

@@ -26,7 +26,11 @@ const (
 	Sync                 // make DNS right once
 	Survey               // work out what Sync would write
 	Identify             // find one instance's names
+	Invoked              // do what each Invocation asks, and be frozen in between
 )
+
+// lasts reports whether the core outlives its first piece of work, and so sees to hooks.
+func (g Goal) lasts() bool { return g == Follow || g == Invoked }
 
 // Config is the settings of a Core.
 type Config struct {
@@ -83,6 +87,11 @@ type Core struct {
 
 	pollAt, auditAt, lastPass time.Time
 	writtenAtPoll             int
+
+	// For the goal Invoked: the present invocation, and how its last step ended.
+	invocation        Invocation
+	invokedAt, leftAt time.Time
+	settledAll        bool
 }
 
 // New returns a Core that has made no call yet.
@@ -126,7 +135,9 @@ func (c *Core) Step(now time.Time) Output {
 		c.zones.takeZones()
 		c.planner = nil
 	}
-	c.keepTime()
+	if c.cfg.Goal != Invoked {
+		c.keepTime()
+	}
 	c.groups.settle(c.hooks.track)
 	// With only some of the groups behind a name, it would be written wrong and then again.
 	if c.planner == nil && c.setup.started && (c.cfg.Purge || !c.store.Listed.IsZero()) {
@@ -139,7 +150,9 @@ func (c *Core) Step(now time.Time) Output {
 		needs = c.zones.plan(c.planner, c.groups.takeNews())
 	}
 	c.ask(needs, c.zones.wantUrgently)
+	c.readAhead()
 	c.ask(c.hooks.step(c.planner, c.zones.stuck), c.zones.wantForHook)
+	c.stay()
 	c.changes.step()
 	c.zones.step()
 	c.groups.step()
@@ -153,6 +166,9 @@ func (c *Core) Step(now time.Time) Output {
 	}
 	if c.cfg.Goal == Identify {
 		c.self.heed(c.turn.lanes)
+	}
+	if c.cfg.Goal == Invoked {
+		return c.leave(c.turn.end())
 	}
 	return c.turn.end()
 }
@@ -192,17 +208,21 @@ func (c *Core) keepTime() {
 	if c.cfg.Goal == Follow {
 		if !now.Before(c.auditAt) {
 			c.auditAt = now.Add(c.cfg.AuditInterval)
-			c.instances.audit()
-			c.zones.audit()
-			c.hooks.audit()
+			c.audit()
 		}
 		c.turn.wake(c.auditAt)
 	}
 }
 
+func (c *Core) audit() {
+	c.instances.audit()
+	c.zones.audit()
+	c.hooks.audit()
+}
+
 // follows reports whether the fleet is to be watched, and not only read once.
 func (cfg Config) follows(now time.Time) bool {
-	return cfg.Goal == Follow || cfg.Goal == Sync && now.Before(cfg.PatientUntil)
+	return cfg.Goal.lasts() || cfg.Goal == Sync && now.Before(cfg.PatientUntil)
 }
 
 // lingers reports whether a sync that has nothing to do should wait on.

@@ -48,7 +48,7 @@ func (w *zoneWorker) takeOutcomes(planner *plan.Planner) {
 		if len(outcome.Awaited) > 0 {
 			w.awaited[outcome.Key] = outcome.Awaited
 		}
-		// A command that runs once needs the whole zone anyway.
+		// A command that runs once needs the whole zone anyway, and an invocation only its events' names.
 		if outcome.Unread && w.cfg.Goal == Follow {
 			z.Want(outcome.Key, time.Time{}, writer.Unread)
 		}
@@ -58,7 +58,7 @@ func (w *zoneWorker) takeOutcomes(planner *plan.Planner) {
 		case z.Has(outcome.Name):
 			z.Set(outcome.Edit, writer.Trigger{}, w.turn.now)
 		default:
-			z.Set(outcome.Edit, w.journal.triggerOf(outcome.Edit, w.cfg.Goal == Follow), w.turn.now)
+			z.Set(outcome.Edit, w.journal.triggerOf(outcome.Edit, w.cfg.Goal.lasts()), w.turn.now)
 		}
 	}
 }
@@ -68,6 +68,11 @@ func (w *zoneWorker) takeOutcomes(planner *plan.Planner) {
 // known: a slot record that is read can lead to more.
 func (w *zoneWorker) check(planner *plan.Planner, n news) (done bool) {
 	done = true
+	urgency := writer.Check
+	if w.cfg.Goal == Invoked {
+		// That another process has written the name is then the rule.
+		urgency = writer.Urgent
+	}
 	for _, key := range planner.Concerned(n.group, n.instances) {
 		switch z := w.byID[key.Zone]; {
 		case !w.store.Name(key).Known():
@@ -75,7 +80,7 @@ func (w *zoneWorker) check(planner *plan.Planner, n news) (done bool) {
 			done = done && (!key.IsSlotRecord() || z.Facts.Unreadable)
 		case !z.Has(key.Name):
 			// Otherwise a swap that succeeds says as much as a read.
-			z.Want(key, n.last, writer.Check)
+			z.Want(key, n.last, urgency)
 		}
 	}
 	return done

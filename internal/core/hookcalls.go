@@ -30,7 +30,11 @@ func (k *hookKeeper) serve() {
 // admit ignores the lane's backoff, as each group and each action has its own.
 func (k *hookKeeper) admit(l *lane) bool {
 	at := l.tokenAt(k.turn.now)
-	k.turn.wake(at)
+	if l == k.sweeping {
+		k.turn.wake(at)
+	} else {
+		k.book(at)
+	}
 	return !l.full() && !at.After(k.turn.now)
 }
 
@@ -58,6 +62,10 @@ func (k *hookKeeper) send(c hookCall) {
 			return
 		}
 		outcome := completions[c.call]
+		if outcome == HookOverdue && k.cfg.Goal == Invoked && w.FoundOut() {
+			// Later writes to a busy name hide when the member left it, so such a drain runs to its deadline.
+			outcome = HookCompleted
+		}
 		if outcome != HookCompleted {
 			k.unfinished[unfinishedHook{w.Group, outcome}] = k.turn.now
 		}

@@ -33,6 +33,9 @@ func (k *hookKeeper) list(g *hookedGroup) {
 	if len(g.waits) == 0 && !k.wantsDrainHook(g.Group) {
 		l = k.sweeping
 	}
+	if l == k.sweeping && !k.sweeps {
+		return
+	}
 	if k.turn.wake(g.listAt); g.listAt.After(k.turn.now) || !k.admit(l) {
 		return
 	}

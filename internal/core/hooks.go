@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/time/rate"
 
+	"dnsd/internal/awsapi"
 	"dnsd/internal/facts"
 	"dnsd/internal/hooks"
 	"dnsd/internal/model"
@@ -26,6 +27,8 @@ const (
 	hookListPause = 2 * time.Second
 	// longestDating is how long the first calls for a wait hold off for its age.
 	longestDating = time.Second
+	// longestAbsence is how long a member is taken to have stayed in one wait unseen.
+	longestAbsence = 30 * time.Second
 )
 
 // HookOutcome is what has become of a hook.
@@ -60,7 +63,9 @@ type hookKeeper struct {
 	groups map[string]*hookedGroup
 	// followed holds the groups that have been looked at for a drain hook from an earlier process.
 	followed map[*facts.Group]bool
-	nextAt   time.Time
+	// sweeps is set while groups are looked at for that.
+	sweeps bool
+	nextAt time.Time
 	// due holds the calls that the last judgement found, in order. Demand is how
 	// many heartbeats an hour would just keep alive the hooks that would ABANDON.
 	due    []hookCall
@@ -100,7 +105,7 @@ type hookCall struct {
 func newHookKeeper(t *turn, store *facts.Store, cfg Config, budget *scalingBudget, reader *groupReader, changes *changeTracker) *hookKeeper {
 	// Hooks leave a token for the reads of groups, which tell who is waiting.
 	return &hookKeeper{
-		turn: t, store: store, cfg: cfg, budget: budget, reader: reader, changes: changes,
+		turn: t, store: store, cfg: cfg, budget: budget, reader: reader, changes: changes, sweeps: true,
 		groups: map[string]*hookedGroup{}, followed: map[*facts.Group]bool{}, unfinished: map[unfinishedHook]time.Time{},
 		listing:  t.newLane(lane{most: 8, scaling: budget, reserve: 1}),
 		calling:  t.newLane(lane{most: 32, scaling: budget, reserve: 1}),
@@ -110,7 +115,7 @@ func newHookKeeper(t *turn, store *facts.Store, cfg Config, budget *scalingBudge
 
 // track brings a group's waits into line with its view. It is new if it has just been settled for the first time.
 func (k *hookKeeper) track(known *facts.Group, isNew bool) {
-	if k.cfg.Goal != Follow {
+	if !k.cfg.Goal.lasts() {
 		return
 	}
 	name := known.View.Name
@@ -128,7 +133,7 @@ func (k *hookKeeper) track(known *facts.Group, isNew bool) {
 		default:
 			g.waits[m.ID] = k.newWait(g, m.ID, m.State)
 			g.stale = true
-			if isNew {
+			if isNew || k.cfg.Goal == Invoked {
 				g.undated, g.datedBy = true, k.turn.now.Add(longestDating)
 			}
 		}
@@ -164,10 +169,45 @@ func (k *hookKeeper) audit() {
 	maps.DeleteFunc(k.unfinished, func(_ unfinishedHook, at time.Time) bool { return k.turn.now.Sub(at) > unfinishedMemory })
 }
 
+// resume follows a freeze. Only a termination cannot come twice, so after a long
+// one any other wait may be a new one.
+func (k *hookKeeper) resume(frozen time.Duration, sweeps bool) {
+	k.sweeps, k.nextAt, k.due = sweeps, time.Time{}, nil
+	for _, g := range k.groups {
+		maps.DeleteFunc(g.waits, func(_ string, w *hooks.Wait) bool { return frozen > longestAbsence && w.State != model.TerminatingWait })
+	}
+}
+
+// holds reports whether one of dnsd's hooks may be holding a member, or any member without an id.
+func (k *hookKeeper) holds(group, instance string) bool {
+	g := k.groups[group]
+	if g == nil {
+		return false
+	}
+	unlisted := (g.stale || g.busy) && !awsapi.Denied(g.err)
+	held := func(w *hooks.Wait) bool {
+		return w != nil && (unlisted || slices.ContainsFunc(w.Actions, (*hooks.Action).Open))
+	}
+	return held(g.waits[instance]) || instance == "" && slices.ContainsFunc(slices.Collect(maps.Values(g.waits)), held)
+}
+
+func (k *hookKeeper) holdsAny() bool {
+	return slices.ContainsFunc(slices.Collect(maps.Keys(k.groups)), func(group string) bool { return k.holds(group, "") })
+}
+
+// book has the core stepped again for hooks. An invocation must not end before that.
+func (k *hookKeeper) book(at time.Time) {
+	if k.cfg.Goal == Invoked {
+		k.turn.await(at)
+	} else {
+		k.turn.wake(at)
+	}
+}
+
 // step makes the calls that are due, and returns the reads that the waits need.
 func (k *hookKeeper) step(planner *plan.Planner, stuck func(plan.Key) bool) (needs []facts.Need) {
 	if k.turn.now.Before(k.nextAt) {
-		k.turn.wake(k.nextAt)
+		k.book(k.nextAt)
 	} else {
 		needs = k.judge(planner, stuck)
 	}

@@ -80,6 +80,9 @@ func (r *instanceReader) wantMarks(since time.Time) {
 	r.marksSince = pace.Latest(r.marksSince, since, r.turn.started)
 }
 
+// followsSpot reports whether any Spot instance has been seen.
+func (r *instanceReader) followsSpot() bool { return !r.marksSince.IsZero() }
+
 // hint has an instance described that an event has named, unless too many unknown ones are.
 func (r *instanceReader) hint(id string, stray, spot bool) bool {
 	if !r.store.PutHint(id, r.turn.now) {

@@ -55,7 +55,7 @@ func (c *Core) Problems(now time.Time) []model.Problem {
 	if c.planner != nil {
 		problems = append(problems, c.planner.Problems()...)
 	}
-	if c.cfg.Goal != Follow {
+	if !c.cfg.Goal.lasts() {
 		problems = append(problems, c.unfinished(len(problems) > 0)...)
 	} else if c.planner != nil {
 		_, unserved := c.planner.Unserved(now)

@@ -110,7 +110,9 @@ func (s *setup) start() bool {
 		return f.zone.Missing && f.refusal == nil && (f.lane.err == nil || patient && !f.lane.failing())
 	}
 	if len(s.searches) > 0 && !slices.ContainsFunc(s.searches, func(f *search) bool { return f.refusal == nil }) {
-		s.turn.out.Fatal = explained(s.searches[0].refusal)
+		// That a zone does not exist is the last thing to tell, as it leaves nothing to clean up.
+		first := max(0, slices.IndexFunc(s.searches, func(f *search) bool { return !f.zone.Deleted }))
+		s.turn.out.Fatal = explained(s.searches[first].refusal)
 	}
 	s.started = s.account != "" && !slices.ContainsFunc(s.searches, awaited) && slices.ContainsFunc(s.searches, func(f *search) bool { return !f.zone.Missing })
 	s.turn.out.Started = s.started
@@ -184,6 +186,17 @@ func (s *setup) lose(id string) {
 			f.at = s.turn.now.Add(time.Second)
 		}
 	}
+}
+
+// searchNow has the missing zones looked for without the usual pause.
+func (s *setup) searchNow() {
+	for _, f := range s.searches {
+		f.at = time.Time{}
+	}
+}
+
+func (s *setup) isDeleted(id string) bool {
+	return id != "" && slices.ContainsFunc(s.searches, func(f *search) bool { return f.zone.ID == id && f.zone.Deleted })
 }
 
 func (s *setup) allFound() bool {

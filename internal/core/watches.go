@@ -35,15 +35,15 @@ type watch struct {
 // news is the members of a group that something has happened to.
 type news struct {
 	group string
-	// first and last are when it came.
+	// first is when it came, and last how fresh a read of its names must be.
 	first, last time.Time
 	instances   []string
 }
 
-func (n *news) add(group, instance string, at time.Time) {
+func (n *news) add(group, instance string, came, since time.Time) {
 	n.group = group
-	n.first = pace.Sooner(n.first, at)
-	n.last = pace.Latest(n.last, at)
+	n.first = pace.Sooner(n.first, came)
+	n.last = pace.Latest(n.last, since)
 	if instance != "" && len(n.instances) < maxNews {
 		n.instances = append(n.instances, instance)
 	}
@@ -72,13 +72,13 @@ func (r *groupReader) hint(hint model.Hint, sent time.Time) (concerned bool) {
 func (r *groupReader) hintAt(name, instance string, sent time.Time) (concerned bool) {
 	now, g := r.turn.now, r.store.Group(name)
 	switch {
-	case g != nil && !r.follows(g):
+	case g != nil && !r.follows(g) && !g.Read().Before(r.store.Thawed):
 		return false
 	case g == nil && r.watches[name] == nil && len(r.watches) >= len(r.store.Groups())+maxStrangers:
 		r.wantListing(now)
 		r.relistAt = pace.Sooner(r.relistAt, now.Add(facts.SecondLook))
 		return true
-	case g != nil && !g.Described:
+	case g != nil && !g.Described && r.follows(g):
 		for _, need := range g.Undescribed() {
 			r.instances.want(need.Instance, need.Since, urgent)
 		}
@@ -86,7 +86,12 @@ func (r *groupReader) hintAt(name, instance string, sent time.Time) (concerned b
 	r.want(name, now)
 	r.journal.note(name, model.TriggerEvent, sent)
 	r.lookAgain(name)
-	r.watches[name].news.add(name, instance, now)
+	since := now
+	if r.cfg.Goal == Invoked {
+		// A backlog comes in small batches, each of which would otherwise cost a read.
+		since = pace.Sooner(now, sent)
+	}
+	r.watches[name].news.add(name, instance, now, since)
 	return true
 }
 
@@ -102,8 +107,8 @@ func (r *groupReader) noteNews(g *facts.Group, found []facts.News, began time.Ti
 		if change.CameOrWent {
 			r.journal.expectEvent(change.Instance)
 		}
-		if r.cfg.Goal == Follow {
-			r.watches[name].news.add(name, change.Instance, began)
+		if r.cfg.Goal.lasts() {
+			r.watches[name].news.add(name, change.Instance, began, began)
 		}
 	}
 }

@@ -37,6 +37,8 @@ type zoneWorker struct {
 	zones     []*zone
 	byID      map[string]*zone
 	auditPace *rate.Limiter
+	// scans is set if whole zones are to be read.
+	scans bool
 	// unchecked is the news whose names are not all read yet.
 	unchecked []news
 	// awaited holds what keeps each name from being decided, other than the name itself.
@@ -59,7 +61,7 @@ func newZoneWorker(t *turn, store *facts.Store, cfg Config, budget *route53.Budg
 	const usualRate = 5
 	return &zoneWorker{
 		turn: t, store: store, cfg: cfg, budget: budget, changes: changes, journal: j, lose: lose, byID: map[string]*zone{}, awaited: map[plan.Key][]facts.Dep{},
-		auditPace: rate.NewLimiter(rate.Limit(auditRate*min(1, cfg.Rate/usualRate)), 4),
+		auditPace: rate.NewLimiter(rate.Limit(auditRate*min(1, cfg.Rate/usualRate)), 4), scans: cfg.Goal != Identify,
 	}
 }
 
@@ -73,7 +75,7 @@ func (w *zoneWorker) takeZones() {
 		delete(earlier, found.ID)
 		if z == nil {
 			z = &zone{Zone: writer.New(w.store, found), lane: w.turn.newLane(lane{most: 1, zone: found.ID})}
-			if w.cfg.Goal != Identify {
+			if w.scans {
 				z.StartScan()
 			}
 		}
@@ -113,6 +115,37 @@ func (w *zoneWorker) inReach() bool {
 func (w *zoneWorker) audit() {
 	for _, z := range w.zones {
 		z.StartScan()
+	}
+}
+
+// resume gives up the scans of an earlier invocation.
+func (w *zoneWorker) resume(scans bool) {
+	w.scans = scans
+	for _, z := range w.zones {
+		z.StopScan()
+	}
+}
+
+// readAhead has a group's names read that never were, those of some instances first.
+func (w *zoneWorker) readAhead(planner *plan.Planner, g *facts.Group, instances []string, invoked time.Time) {
+	group := g.View.Name
+	for _, key := range planner.Concerned(group, instances) {
+		for _, need := range w.store.Check([]facts.Dep{{Kind: facts.OnName, Key: key}}, time.Time{}).Needs {
+			w.wantUrgently(need)
+		}
+	}
+	if g.AsOf().Before(invoked) {
+		// Another read would stand in the way of the first write.
+		return
+	}
+	// The events of its other members are likely to follow, and can then share a batch.
+	for _, key := range planner.Names(group) {
+		w.byID[key.Zone].Want(key, time.Time{}, writer.Unread)
+	}
+	for _, z := range w.zones {
+		if !z.Facts.Whole() && planner.NeedsWholeZones(group) {
+			z.StartScan()
+		}
 	}
 }
 
@@ -183,7 +216,8 @@ func (w *zoneWorker) startPage(z *zone) bool {
 		return false
 	}
 	w.giveWay(z)
-	at, audit := w.spareAt(z), z.Facts.Whole()
+	// An invocation is paid for by its length, so its audit is not drawn out.
+	at, audit := w.spareAt(z), z.Facts.Whole() && w.cfg.Goal != Invoked
 	if !z.answered {
 		at = w.requestAt(z)
 	}

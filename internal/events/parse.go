@@ -28,6 +28,15 @@ var DetailTypes = map[string][]string{
 	"aws.ec2": {"EC2 Instance State-change Notification", spotWarning, reservationWarning},
 }
 
+// expectations holds event types, and the events and transitions of direct messages.
+var expectations = map[string]model.Expectation{
+	"EC2 Instance-launch Lifecycle Action": model.Arrival, "EC2 Instance Launch Successful": model.Arrival,
+	"autoscaling:EC2_INSTANCE_LAUNCHING": model.Arrival, "autoscaling:EC2_INSTANCE_LAUNCH": model.Arrival,
+	"EC2 Instance-terminate Lifecycle Action": model.Departure, "EC2 Instance Terminate Successful": model.Departure,
+	"autoscaling:EC2_INSTANCE_TERMINATING": model.Departure, "autoscaling:EC2_INSTANCE_TERMINATE": model.Departure,
+	"EC2 Instance Detach Successful": model.Departure,
+}
+
 // subject is how Auto Scaling names what a message is about, both in an
 // event's detail and at the top of a direct message.
 type subject struct {
@@ -38,7 +47,8 @@ type subject struct {
 // message has the fields of all the forms that are read.
 type message struct {
 	subject
-	Event string `json:"Event"`
+	Event      string `json:"Event"`
+	Transition string `json:"LifecycleTransition"`
 
 	// An EventBridge event.
 	Source     string          `json:"source"`
@@ -73,9 +83,20 @@ func Parse(body string) (model.Hint, error) {
 	case m.Event == "autoscaling:TEST_NOTIFICATION":
 		return model.Hint{}, nil
 	case m.Group != "":
-		return checked(model.Hint{Group: m.Group, Instance: m.Instance})
+		return checked(model.Hint{Group: m.Group, Instance: m.Instance, Expects: expectations[cmp.Or(m.Event, m.Transition)]})
 	}
 	return model.Hint{}, errors.New("it is not an EventBridge event or an Auto Scaling notification")
+}
+
+// IsScheduled reports whether a message asks for a pass: it is a scheduled event,
+// or as empty as what an invocation by hand or a schedule without input sends.
+func IsScheduled(body string) bool {
+	var m message
+	switch strings.Join(strings.Fields(strings.TrimPrefix(body, "\uFEFF")), "") {
+	case "", "{}", "null":
+		return true
+	}
+	return decode(body, &m) == nil && m.DetailType == "Scheduled Event"
 }
 
 func decode(body string, m *message) error {
@@ -94,7 +115,7 @@ func (m *message) eventHint() (model.Hint, error) {
 	if json.Unmarshal(m.Detail, &d) != nil {
 		return model.Hint{}, errors.New("its detail is not what the event's type calls for")
 	}
-	return checked(model.Hint{Group: d.Group, Instance: cmp.Or(d.Instance, d.EC2Instance), Spot: m.DetailType == spotWarning})
+	return checked(model.Hint{Group: d.Group, Instance: cmp.Or(d.Instance, d.EC2Instance), Spot: m.DetailType == spotWarning, Expects: expectations[m.DetailType]})
 }
 
 // checked refuses what AWS would never send.

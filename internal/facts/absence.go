@@ -94,6 +94,16 @@ func (s *Store) Doubted() []stored.Key {
 	})
 }
 
+// Suspects returns the groups that could explain a name's doubts.
+func (s *Store) Suspects(key stored.Key) (groups []string) {
+	for _, dep := range s.doubts[key].deps {
+		if dep.Kind == OnGroup {
+			groups = append(groups, dep.Group)
+		}
+	}
+	return groups
+}
+
 // ReviewDoubts counts the reads that have been made towards the open doubts. It
 // returns those that are still needed, and when the latest second look is due.
 func (s *Store) ReviewDoubts(now time.Time) (needs []Need, latestLook time.Time) {

@@ -67,6 +67,7 @@ func (s *Store) Check(deps []Dep, barrier time.Time) Verdict {
 // read found that change. The process's own writes move no barrier. These are
 // the only departures from that rule:
 //
+//   - Nothing that was read before a freeze counts.
 //   - What no swap guards must have been read after the write was planned.
 //   - The names above it need only have been read once, for their NS records.
 //   - An instance that EC2 has shut down stays so, however old the news.
@@ -75,11 +76,12 @@ func (s *Store) CheckWrite(key stored.Key, deps []Dep, planned time.Time) Verdic
 	n := s.Name(key)
 	c := check{Store: s, Verdict: Verdict{Fresh: true}, withoutMarks: s.marks.unreadable && !n.Overwritten}
 	c.name(key, time.Time{})
+	barrier := pace.Latest(n.Barrier, s.Thawed)
 	for _, dep := range deps {
 		if dep.Kind == OnUnswapped {
-			c.dep(dep, pace.Latest(n.Barrier, planned))
+			c.dep(dep, pace.Latest(barrier, planned))
 		} else {
-			c.dep(dep, n.Barrier)
+			c.dep(dep, barrier)
 		}
 	}
 	return c.Verdict

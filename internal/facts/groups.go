@@ -176,7 +176,7 @@ func (m *member) put(state model.Member, began time.Time, news []News) []News {
 	if m.State != state.State || m.Healthy != state.Healthy {
 		phase := state.State.Phase()
 		news = append(news, News{m.ID, m.State == "" || phase == model.PhaseLeaving || phase == model.PhaseGone})
-		m.State, m.Healthy, m.AZ = state.State, state.Healthy, state.AZ
+		m.State, m.Healthy, m.AZ, m.Weight = state.State, state.Healthy, state.AZ, state.Weight
 		m.describeSince = began
 	}
 	m.absence = absence{}

@@ -25,6 +25,8 @@ type Store struct {
 	MissingZones []model.Zone
 	// Listed is when the last complete listing of the groups began.
 	Listed time.Time
+	// Thawed is when the process last woke from a freeze, if it is one that is frozen.
+	Thawed time.Time
 
 	tagOptions rules.Options
 	zoneByID   map[string]*Zone

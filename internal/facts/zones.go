@@ -171,8 +171,7 @@ func (s *Store) PutRecords(z *Zone, record string, sets []model.RecordSet, began
 		n.Overwritten = true
 	}
 	if changed || first {
-		n.Barrier = now
-		n.Change = Assumed(now)
+		s.date(n, changed, now)
 	}
 	// A deletion may have to repeat the values in the order listed, so an edit
 	// is planned again even if nothing else is new.
@@ -187,6 +186,9 @@ func (s *Store) PutRecords(z *Zone, record string, sets []model.RecordSet, began
 	onlyMarkerDeleted := isMarker && len(sets) == 0 && len(n.Sets) > 0 && !n.edited
 	if changed && !onlyMarkerDeleted && (isMarker || len(n.MarkerSets) == 0) {
 		z.readMarker(key, n)
+	}
+	if isMarker && changed && len(sets) > 0 {
+		s.dateByMarker(n, now)
 	}
 	n.edited = !isMarker && (n.edited || changed)
 }

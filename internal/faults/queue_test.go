@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"dnsd/internal/awssim"
+	"dnsd/internal/core"
 	"dnsd/internal/events"
 )
 
@@ -60,13 +61,25 @@ func (r *replica) receive() {
 		return
 	}
 	r.after(fault.DelayBefore+fault.DelayAfter, func() {
+		var heard []core.Event
 		for _, m := range messages {
 			r.trace("message", m.Body)
 			if hint, err := events.Parse(m.Body); err == nil && hint.Group+hint.Instance != "" {
-				r.core.Hint(time.Now(), hint, m.Sent)
+				heard = append(heard, core.Event{Hint: hint, Sent: m.Sent})
 			}
 		}
-		r.step()
+		r.hear(heard)
 		r.after(longestNotice, func() { w.sim.Acknowledge(w.queue, messages...) })
 	})
+}
+
+func (r *replica) hear(heard []core.Event) {
+	if r.function != nil {
+		r.invoke(core.Invocation{Events: heard})
+		return
+	}
+	for _, e := range heard {
+		r.core.Hint(time.Now(), e.Hint, e.Sent)
+	}
+	r.step()
 }

@@ -27,6 +27,7 @@ type replica struct {
 	stop context.CancelFunc
 
 	core      *core.Core
+	function  *sandboxes // in place of core
 	wake      time.Time
 	hasQueue  bool
 	deafUntil time.Time
@@ -64,7 +65,13 @@ func (w *world) start() *replica {
 	r := w.addReplica()
 	cfg := w.sim.AWSConfig(r.name)
 	cfg.HTTPClient = r
-	r.core, r.hasQueue = core.New(w.options.CoreConfig(cfg), w.order.Uint64(), time.Now()), w.options.Queue != ""
+	if r.hasQueue = w.options.Queue != ""; w.asFunction {
+		r.function = &sandboxes{cfg: w.options.CoreConfig(cfg), cold: []float64{0, 0.2, 1}[w.order.IntN(3)]}
+		r.function.cfg.Goal = core.Invoked
+		r.after(0, r.schedule)
+		return r
+	}
+	r.core = core.New(w.options.CoreConfig(cfg), w.order.Uint64(), time.Now())
 	r.after(0, r.step)
 	return r
 }
@@ -99,14 +106,9 @@ func (r *replica) step() {
 		r.stop()
 	}
 	for _, call := range out.Calls {
-		r.after(0, func() {
-			r.w.launchJob(func() {
-				call.Make(context.Background())
-				r.after(0, func() {
-					r.core.Finish(time.Now(), call)
-					r.step()
-				})
-			})
+		r.make(context.Background(), call, func() {
+			r.core.Finish(time.Now(), call)
+			r.step()
 		})
 	}
 	if wake := out.Wake; !wake.Equal(r.wake) {
@@ -117,6 +119,15 @@ func (r *replica) step() {
 			}
 		})
 	}
+}
+
+func (r *replica) make(ctx context.Context, call *core.Call, then func()) {
+	r.after(0, func() {
+		r.w.launchJob(func() {
+			call.Make(ctx)
+			r.after(0, then)
+		})
+	})
 }
 
 func (r *replica) trace(parts ...string) {

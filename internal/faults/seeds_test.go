@@ -111,7 +111,8 @@ func runSeed(t *testing.T, seed int) (w *world) {
 	cfg := drawAWS(d)
 	inBubble(t, cfg, zones, func(inside *world) {
 		w = inside
-		w.say("%+v", cfg)
+		w.asFunction = seed%5 == 0
+		w.say("%+v; as a function: %t", cfg, w.asFunction)
 		s := &story{world: w, dice: d}
 		s.begin()
 		if cfg.Seed%10 == 0 {
@@ -183,7 +184,11 @@ func (s *story) begin() {
 	if s.chance(0.15) {
 		s.options.Queue = ""
 	}
-	for range pick(s.dice, 1, 1, 2, 2, 2, 3) {
+	replicas := pick(s.dice, 1, 1, 2, 2, 2, 3)
+	if s.asFunction {
+		replicas = 1
+	}
+	for range replicas {
 		s.start()
 		s.pass(s.upTo(3 * time.Second))
 	}

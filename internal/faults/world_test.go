@@ -28,6 +28,7 @@ type world struct {
 	zones       map[string]string // ids by zone
 	queue       string
 	options     reconcile.Options
+	asFunction  bool
 	scheduler
 	// traffic is a hash of every call and reply, in order.
 	traffic hash.Hash

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"context"
+	"strconv"
 	"strings"
 	"unique"
 
@@ -74,7 +75,9 @@ func toGroup(g *types.AutoScalingGroup) model.Group {
 func toMembers(instances []types.Instance) []model.Member {
 	members := make([]model.Member, len(instances))
 	for i, in := range instances {
+		weight, _ := strconv.ParseInt(aws.ToString(in.WeightedCapacity), 10, 32) // 0 without one
 		members[i] = model.Member{
+			Weight:  int32(weight),
 			ID:      aws.ToString(in.InstanceId),
 			AZ:      intern(aws.ToString(in.AvailabilityZone)),
 			State:   intern(model.Lifecycle(in.LifecycleState)),

@@ -43,6 +43,8 @@ type exit struct {
 	barrier time.Time // the name's, when last looked at
 	// unclear is set if the name held a value that may have been the member's.
 	unclear bool
+	// own is set if the change is this process's removal, and served if it has seen the member in the name.
+	own, served bool
 }
 
 // Verdict says whether an action may end, and otherwise what is awaited.
@@ -180,20 +182,20 @@ func (x *exit) follow(w *Wait, store *facts.Store, name plan.DrainedName, now ti
 	n, past, before := store.Name(name.Key), store.Past(name.Key), x.change
 	switch {
 	case name.Serves[w.Instance]:
-		x.change = nil
+		x.change, x.served = nil, true
 	case x.change != nil && !n.Barrier.Equal(x.barrier) && !w.settled:
-		x.change = facts.Assumed(now)
+		x.change = store.Absent(name.Key, now)
 	case x.change != nil:
 	case name.Unclear:
 		x.unclear = x.unclear || n.Known()
 	case readSince(store, name.Key, w.since):
-		x.change = facts.Assumed(now)
+		x.change = store.Absent(name.Key, now)
 	}
-	x.barrier = n.Barrier
+	x.barrier, x.own = n.Barrier, x.own && x.change == before
 	switch own := past.Withdrawal(w.Instance); {
 	case own.Change != nil && x.change != nil && !x.unclear:
 		// A removal by this process, with nobody else's change since, needs no assumption.
-		x.change, x.ttl = own.Change, own.TTL
+		x.change, x.ttl, x.own = own.Change, own.TTL, true
 	case x.change == nil && n.Known():
 		x.ttl = name.TTL
 	case x.change != before:
@@ -203,6 +205,16 @@ func (x *exit) follow(w *Wait, store *facts.Store, name plan.DrainedName, now ti
 			x.ttl = max(x.ttl, past.TTL)
 		}
 	}
+}
+
+// FoundOut reports whether the member was out of all its names when this process first read them.
+func (w *Wait) FoundOut() bool {
+	for _, x := range w.exits {
+		if x.served || x.change == nil {
+			return false
+		}
+	}
+	return len(w.exits) > 0
 }
 
 // Drained says whether no resolver that honours TTLs can still hand out the
@@ -221,6 +233,9 @@ func (w *Wait) Drained(store *facts.Store, names []plan.DrainedName, now time.Ti
 			v.Done = false
 		default:
 			forgotten = pace.Latest(forgotten, v.inSync(x.change).Add(x.ttl), name.Cached.Until)
+			if !x.own {
+				forgotten = pace.Latest(forgotten, w.began.Add(settleTime))
+			}
 		}
 	}
 	allOut := v.Done

@@ -3,6 +3,7 @@ package model
 
 import (
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 )
@@ -25,12 +26,30 @@ type Group struct {
 	Partial bool
 }
 
+// InService returns the capacity of the members that are in service and running.
+func (g Group) InService() (n int) {
+	for _, m := range g.Members {
+		if m.State.Phase() == PhaseInService && m.Instance != nil && m.Instance.Power == PowerRunning {
+			n += max(1, int(m.Weight))
+		}
+	}
+	return n
+}
+
+// Filling reports whether the group has fewer members in service than it wants.
+func (g Group) Filling() bool {
+	launching := slices.ContainsFunc(g.Members, func(m Member) bool { return m.State.Phase() == PhaseLaunching })
+	return !g.Deleting && (launching || g.InService() < g.Desired)
+}
+
 // Member is an instance as Auto Scaling sees it.
 type Member struct {
 	ID      string
 	AZ      string
 	State   Lifecycle
 	Healthy bool
+	// Weight is how much of its group's desired capacity it stands for, or 0 in a group without weights.
+	Weight int32
 	// Interrupted is set when EC2 has marked the Spot instance for reclaiming.
 	Interrupted bool
 	// Missing is set when the last read of its group lacked it, and no second has agreed yet.
@@ -128,6 +147,36 @@ type Hint struct {
 	Instance string
 	// Spot is set when the Spot marks are worth reading too.
 	Spot bool
+	// Expects tells only whether the reads have caught up with the event.
+	Expects Expectation
+}
+
+// Expectation is what an event leads one to expect of its instance.
+type Expectation int
+
+// The expectations.
+const (
+	Anything Expectation = iota
+	Arrival
+	Departure
+)
+
+// ShownBy reports whether a view of a group shows all that the hint leads one to expect.
+func (h Hint) ShownBy(g Group) bool {
+	i := slices.IndexFunc(g.Members, func(m Member) bool { return m.ID == h.Instance })
+	if i < 0 {
+		return h.Expects != Arrival
+	}
+	switch m := g.Members[i]; {
+	case m.Left() || m.State.Waits():
+		return true
+	case h.Spot:
+		return m.Interrupted
+	case h.Expects == Departure:
+		return m.State.Phase() == PhaseLeaving && m.State != "Terminating"
+	default:
+		return m.Instance != nil && m.State.Phase() != PhaseLaunching && m.Instance.Power != PowerPending
+	}
 }
 
 // Trigger is what brought a change to light.

@@ -25,6 +25,8 @@ type numbering struct {
 	expected rules.Slots
 	// unknown is set while the slot record cannot be read.
 	unknown bool
+	// recovering is set while that is only because a zone has not been read whole.
+	recovering bool
 	// unsettled is set while the slot record has an edit, a doubt or a holder that
 	// is missing, any of which may yet give a waiting member a number.
 	unsettled bool
@@ -44,7 +46,7 @@ func (n *numbering) of(m *model.Member) (slot int, tentative bool) {
 }
 
 func (n *numbering) equal(other *numbering) bool {
-	return n.record == other.record && n.expected == other.expected && n.unknown == other.unknown && n.unsettled == other.unsettled &&
+	return n.record == other.record && n.expected == other.expected && n.unknown == other.unknown && n.recovering == other.recovering && n.unsettled == other.unsettled &&
 		slices.Equal(n.vacant, other.vacant) && slices.Equal(n.keepers, other.keepers) && maps.Equal(n.numbers, other.numbers)
 }
 
@@ -144,6 +146,9 @@ func (a *assignment) run() {
 		a.numberings[g] = &numbering{record: a.key, numbers: map[string]number{}, unknown: true}
 	}
 	if !a.readable() {
+		for _, g := range a.pool {
+			a.numberings[g].recovering = a.Known() && a.described() && a.recovering()
+		}
 		a.tellHolders()
 		return
 	}

@@ -42,6 +42,20 @@ func (p *Planner) Concerned(group string, instances []string) []Key {
 	return keys
 }
 
+// Names returns the keys that a group's tags ask for, with its slot record.
+func (p *Planner) Names(group string) []Key {
+	if g := p.groups[group]; g != nil {
+		return append(p.Concerned(group, nil), g.keys...)
+	}
+	return nil
+}
+
+// NeedsWholeZones reports whether a group's numbers or drains rest on records that its tags do not name.
+func (p *Planner) NeedsWholeZones(group string) bool {
+	g := p.groups[group]
+	return g != nil && g.known.Described && (g.mistyped() || g.numbering.recovering)
+}
+
 // OwnName is a name that a member has to itself, or the slot record that is to give it some.
 type OwnName struct {
 	Key

@@ -1,5 +1,5 @@
 // Package reconcile drives the core: it brings the clock, the goroutines, the
-// queue, the logs and the metrics. The daemon and the commands that run once
+// queue, the logs and the metrics. The daemon, the function and the commands
 // all use it, and differ in the core's goal and in when they stop.
 package reconcile
 
@@ -74,6 +74,8 @@ type Engine struct {
 
 	snapshots chan chan core.Snapshot
 	health    atomic.Pointer[Health]
+	// frozen is the core that the last invocation left for the next.
+	frozen *reporter
 }
 
 // New returns an Engine that has not called AWS yet.
@@ -103,7 +105,7 @@ func (e *Engine) Run(ctx context.Context) error {
 	if e.queue != nil {
 		consumer.Go(func() { e.queue.Run(ctx, notices) })
 	}
-	if _, err := e.drive(ctx, e.cfg, notices); ctx.Err() == nil {
+	if err := drive(ctx, e.newRun(e.cfg), notices); ctx.Err() == nil {
 		return err
 	}
 	return nil
@@ -126,11 +128,11 @@ func (e *Engine) Survey(ctx context.Context) (core.Snapshot, error) {
 func (e *Engine) Identify(ctx context.Context, id string, wait time.Duration) (plan.Self, error) {
 	cfg := e.towards(core.Identify, wait)
 	cfg.Instance = id
-	c, err := e.drive(ctx, cfg, nil)
-	if err != nil {
+	run := e.newRun(cfg)
+	if err := drive(ctx, run, nil); err != nil {
 		return plan.Self{}, err
 	}
-	return c.Self()
+	return run.core.Self()
 }
 
 func (e *Engine) towards(goal core.Goal, wait time.Duration) core.Config {
@@ -143,14 +145,11 @@ func (e *Engine) towards(goal core.Goal, wait time.Duration) core.Config {
 }
 
 func (e *Engine) once(ctx context.Context, cfg core.Config) (core.Snapshot, error) {
-	c, err := e.drive(ctx, cfg, nil)
-	if err == nil {
-		err = c.Failure()
-	}
-	if err != nil {
+	run := e.newRun(cfg)
+	if err := cmp.Or(drive(ctx, run, nil), run.core.Failure()); err != nil {
 		return core.Snapshot{}, err
 	}
-	return c.Snapshot(time.Now()), nil
+	return run.core.Snapshot(time.Now()), nil
 }
 
 // Snapshot asks the running loop for its state.

@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"sync"
 	"time"
 
 	"dnsd/internal/core"
@@ -19,34 +18,42 @@ const (
 	longestNotice = 5 * time.Second
 )
 
-// drive runs a core on this goroutine, and its calls beside it, until the context
-// ends or, for any goal but Follow, the core is idle.
-func (e *Engine) drive(ctx context.Context, cfg core.Config, notices <-chan []events.Notice) (*core.Core, error) {
-	ctx, cancel := context.WithCancel(ctx)
-	var calls sync.WaitGroup
-	defer calls.Wait()
-	defer cancel()
+// newRun returns a core that has made no call yet, with its reporter.
+func (e *Engine) newRun(cfg core.Config) *reporter {
 	// The seed only spreads retries out. Taken from the clock, it repeats on a fake one.
 	c := core.New(cfg, uint64(time.Now().UnixNano()), time.Now())
-	report := reporter{Engine: e, core: c, daemon: cfg.Goal == core.Follow}
-	heard := inbox{core: c, metrics: e.metrics}
-	made := make(chan *core.Call)
+	return &reporter{Engine: e, core: c, daemon: cfg.Goal == core.Follow}
+}
+
+// drive runs a core on this goroutine, and its calls beside it, until the context
+// ends or, for any goal but Follow, the core is idle. The calls that are under
+// way then are cancelled, of which a core that is kept is told.
+func drive(ctx context.Context, report *reporter, notices <-chan []events.Notice) error {
+	ctx, cancel := context.WithCancel(ctx)
+	c := report.core
+	heard := inbox{core: c, metrics: report.metrics}
+	made, underWay := make(chan *core.Call), 0
+	defer func() {
+		for cancel(); underWay > 0; underWay-- {
+			if call := <-made; report.kept {
+				c.Finish(time.Now(), call)
+			}
+		}
+	}()
 	timer := time.NewTimer(heartbeat)
 	defer timer.Stop()
 	for {
 		out := c.Step(time.Now())
 		for _, call := range out.Calls {
-			calls.Go(func() {
+			underWay++
+			go func() {
 				call.Make(ctx)
-				select {
-				case made <- call:
-				case <-ctx.Done():
-				}
-			})
+				made <- call
+			}()
 		}
 		report.step(out)
 		if out.Fatal != nil || out.Idle && !report.daemon {
-			return c, out.Fatal
+			return out.Fatal
 		}
 		wake := pace.Sooner(out.Wake, heard.settle(out.Idle))
 		timer.Reset(time.Until(pace.Sooner(wake, time.Now().Add(heartbeat))))
@@ -54,14 +61,15 @@ func (e *Engine) drive(ctx context.Context, cfg core.Config, notices <-chan []ev
 		case <-ctx.Done():
 		case <-timer.C:
 		case call := <-made:
+			underWay--
 			c.Finish(time.Now(), call)
 		case batch := <-notices:
 			heard.add(batch...)
-		case reply := <-e.snapshots:
+		case reply := <-report.snapshots:
 			reply <- report.snapshot()
 		}
 		if ctx.Err() != nil {
-			return c, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 		for range len(notices) {
 			heard.add(<-notices...)

@@ -23,6 +23,8 @@ type reporter struct {
 	*Engine
 	core   *core.Core
 	daemon bool
+	// kept is set if the core is used again after it has been idle.
+	kept bool
 
 	recent            []core.Written
 	problems          map[model.Problem]struct{}
@@ -110,7 +112,13 @@ func (r *reporter) takeStock(now time.Time) {
 	r.metrics.UnservedNames.Set(float64(tally.Unserved))
 	r.metrics.PendingNames.Set(float64(tally.Pending))
 	r.metrics.OpenHooks.Set(float64(tally.OpenHooks))
-	r.logProblems(r.withQueue(r.core.Problems(now)), now)
+	if len(r.problems) == 0 {
+		r.remindAt = now.Add(reminderPause)
+	}
+	if r.logProblems(r.withQueue(r.core.Problems(now))); !now.Before(r.remindAt) {
+		r.remindAt = now.Add(reminderPause)
+		r.remind()
+	}
 }
 
 func (r *reporter) withQueue(problems []model.Problem) []model.Problem {
@@ -122,7 +130,7 @@ func (r *reporter) withQueue(problems []model.Problem) []model.Problem {
 }
 
 // logProblems says each problem once when it appears and once when it clears.
-func (r *reporter) logProblems(problems []model.Problem, now time.Time) {
+func (r *reporter) logProblems(problems []model.Problem) {
 	r.metrics.Problems(problems)
 	current := make(map[model.Problem]struct{}, len(problems))
 	for _, p := range problems {
@@ -136,13 +144,13 @@ func (r *reporter) logProblems(problems []model.Problem, now time.Time) {
 			r.log.Info("problem cleared", problemFields(p)...)
 		}
 	}
-	if len(r.problems) == 0 {
-		r.remindAt = now.Add(reminderPause)
-	} else if len(current) > 0 && !now.Before(r.remindAt) {
-		r.remindAt = now.Add(reminderPause)
-		r.log.Warn("problems remain", zap.Int("count", len(current)))
-	}
 	r.problems = current
+}
+
+func (r *reporter) remind() {
+	if len(r.problems) > 0 {
+		r.log.Warn("problems remain", zap.Int("count", len(r.problems)))
+	}
 }
 
 func problemFields(p model.Problem) []zap.Field {

@@ -175,6 +175,9 @@ func (r *Reads) StartScan() {
 	}
 }
 
+// StopScan gives up the read of the whole zone.
+func (r *Reads) StopScan() { r.scan = nil }
+
 // NextPage returns the scan's next read.
 func (r *Reads) NextPage() Range { return Range{From: r.scan.next, Limit: route53.MaxPage} }
 
