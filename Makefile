@@ -5,11 +5,20 @@ VERSION := $(VERSION)
 ARCHES ?= amd64 arm64
 SEEDS ?= 1000
 
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
-SHA256SUM = $(if $(shell command -v sha256sum),sha256sum,shasum -a 256)
-require = $(if $($(1)),,$(error set $(1), as in: make $(MAKECMDGOALS) $(1)=$(2)))
+# For the function. Lambda's name for amd64 is x86_64.
+ARCH ?= arm64
+STACK ?= dnsd
+UPLOAD = deploy/upload.sh dist/function.zip $$($(PACK) sum dist/function.zip | cut -c 1-64) $(BUCKET)
+ARCHITECTURE = $(ARCH:amd64=x86_64)
 
-.PHONY: build test lint soak bench dist image upload-packages upload-image
+# The version is all that a build knows of its checkout, so one commit gives one binary.
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
+PACK = go run ./internal/pack
+require = $(if $($(1)),,$(error set $(1), as in: make $(MAKECMDGOALS) $(1)=$(2)))
+comma := ,
+space := $() $()
+
+.PHONY: build test lint soak bench zip upload deploy dist image upload-image need-buildx
 
 build:
 	$(GO_BUILD) -o bin/dnsd ./cmd/dnsd
@@ -27,36 +36,51 @@ soak:
 bench:
 	go run ./internal/bench $(ARGS)
 
+# The template is inside, so that the zip's checksum covers it too.
+zip:
+	GOOS=linux GOARCH=$(ARCH:x86_64=amd64) $(GO_BUILD) -tags lambda.norpc -o dist/bootstrap ./cmd/dnsd
+	$(PACK) dist/function.zip bootstrap=dist/bootstrap function.yaml=deploy/cloudformation/function.yaml
+	@rm dist/bootstrap
+
+upload: zip
+	@$(UPLOAD)
+
+# Parameters that are not given keep the values that the stack has.
+deploy:
+	$(call require,ZONE,Z0123456789ABC)
+	@$(MAKE) --no-print-directory zip
+	@set -e; artifact=$$($(UPLOAD)); \
+	aws cloudformation deploy --stack-name $(STACK) --capabilities CAPABILITY_IAM --no-fail-on-empty-changeset \
+		--template-file deploy/cloudformation/function.yaml --parameter-overrides $$artifact Architecture=$(ARCHITECTURE) \
+		ZoneIds=$(subst $(space),$(comma),$(strip $(subst /hostedzone/,,$(subst $(comma), ,$(ZONE))))) $(PARAMETERS)
+
 bin/nfpm:
 	GOBIN="$(CURDIR)/bin" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
 # A tarball, a .deb and an .rpm for each architecture, and their checksums.
 dist: bin/nfpm
-	rm -rf dist
+	rm -rf dist/dnsd_* dist/SHA256SUMS
 	set -e; for arch in $(ARCHES); do \
 		name=dnsd_$(VERSION)_linux_$$arch; \
 		GOOS=linux GOARCH=$$arch $(GO_BUILD) -o dist/$$name/dnsd ./cmd/dnsd; \
-		cp deploy/systemd/dnsd.service deploy/systemd/dnsd.env dist/$$name; \
-		tar -C dist --owner=0 --group=0 -czf dist/$$name.tar.gz $$name; \
+		$(PACK) dist/$$name.tar.gz $$name/dnsd=dist/$$name/dnsd \
+			$$name/dnsd.service=deploy/systemd/dnsd.service $$name/dnsd.env=deploy/systemd/dnsd.env; \
 		for format in deb rpm; do \
-			VERSION=$(VERSION) GOARCH=$$arch STAGE=dist/$$name \
+			VERSION=$(VERSION) GOARCH=$$arch STAGE=dist/$$name SOURCE_DATE_EPOCH=$$(git log -1 --format=%ct 2>/dev/null || echo 946684800) \
 				bin/nfpm package --config deploy/packaging/nfpm.yaml --target dist/$$name.$$format; \
 		done; \
 		rm -r dist/$$name; \
 	done
-	cd dist && $(SHA256SUM) dnsd_* >SHA256SUMS
+	$(PACK) sum dist/dnsd_* >dist/SHA256SUMS
 
-image:
-	docker build --build-arg VERSION=$(VERSION) --tag dnsd:$(VERSION) .
+need-buildx:
+	@docker buildx version >/dev/null 2>&1 || \
+		{ echo "The image needs Docker with its buildx plugin (the package docker-buildx or docker-buildx-plugin)." >&2; exit 1; }
 
-# Both uploads end with the parameters that the CloudFormation templates take.
-upload-packages:
-	$(call require,BUCKET,my-bucket)
-	$(MAKE) dist
-	aws s3 cp --recursive dist "s3://$(BUCKET)/dnsd/$(VERSION)/"
-	@awk '/\.rpm$$/ { print "ArtifactBucket=$(BUCKET) ArtifactKey=dnsd/$(VERSION)/" $$2 " ArtifactSha256=" $$1 }' dist/SHA256SUMS
+image: need-buildx
+	docker buildx build --load --build-arg VERSION=$(VERSION) --tag dnsd:$(VERSION) .
 
-upload-image:
+upload-image: need-buildx
 	$(call require,REPOSITORY,REGISTRY/dnsd)
 	docker buildx build $(ARCHES:%=--platform linux/%) --build-arg VERSION=$(VERSION) --tag "$(REPOSITORY):$(VERSION)" --push .
 	@echo "Image=$(REPOSITORY):$(VERSION)"

@@ -22,12 +22,13 @@ import (
 
 const (
 	service  = "cloudformation/service.yaml"
+	function = "cloudformation/function.yaml"
 	zoneRole = "cloudformation/zone-role.yaml"
 	server   = "cloudformation/server.yaml"
 	fleet    = "cloudformation/fleet.yaml"
 )
 
-var templates = []string{service, zoneRole, server, fleet}
+var templates = []string{service, function, zoneRole, server, fleet}
 
 func readFile(t *testing.T, path string) []byte {
 	t.Helper()
@@ -116,27 +117,43 @@ func TestNoCycleOrDanglingDependencyUnderAnyConditions(t *testing.T) {
 	}
 }
 
-func TestServerWaitsForItsEventsAndItsNetwork(t *testing.T) {
+func TestServerWaitsForItsFunctionItsNetworkAndItsVolume(t *testing.T) {
 	template := load(t, server)
 	modes := map[[2]bool]bool{}
 	for s := range template.Scenarios() {
-		modes[[2]bool{s.Holds("DnsConfigEnabled"), s.Holds("DnsdOnServer")}] = true
-		before := []string{"Route", "GatewayAttachment", "SubnetARoutes", "SubnetBRoutes", "Role"}
-		if s.Holds("DnsdOnServer") {
-			before = append(before, "Rule", "QueuePolicy")
-			filter := s.Strings(template.Resource("Rule").Property("EventPattern"), "detail", "AutoScalingGroupName")
-			if name := s.Strings(template.Resource("Group").Property("AutoScalingGroupName")); !slices.Equal(filter, name) {
-				t.Errorf("the rule filters on %q, but the group is %q", filter, name)
-			}
-		}
-		for _, id := range before {
-			if !s.WaitsFor(template.Resource("Group"), template.Resource(id)) {
+		modes[[2]bool{s.Holds("HasFunction"), s.Holds("HasVolume")}] = true
+		for _, id := range []string{"Route", "GatewayAttachment", "SubnetARoutes", "SubnetBRoutes", "Role", "Dnsd", "MountTargetA", "MountTargetB"} {
+			if r := template.Resource(id); s.Creates(r) && !s.WaitsFor(template.Resource("Group"), r) {
 				t.Errorf("%v: the group does not wait for %s", s.Settings(), id)
 			}
 		}
 	}
-	if len(modes) != 3 {
-		t.Errorf("explored %v, want no DNS, a central dnsd and dnsd on the server", modes)
+	if len(modes) != 4 {
+		t.Errorf("explored only %v", modes)
+	}
+}
+
+func TestServerOpensWhatIsAskedForAndKeepsItsVolume(t *testing.T) {
+	template := load(t, server)
+	for protocol, want := range map[string]string{"tcp": "tcp", "udp": "udp", "both": "tcp udp"} {
+		var got []string
+		for _, rule := range template.With(map[string]string{"Protocol": protocol}).Elements(template.Resource("SecurityGroup").Property("SecurityGroupIngress")) {
+			got = append(got, rule.Get("IpProtocol").Text)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s opens %v", protocol, got)
+		}
+	}
+	if volume := template.Resource("FileSystem"); !strings.HasPrefix(volume.Get("DeletionPolicy").String(), "Retain") || volume.Get("UpdateReplacePolicy").String() != "Retain" {
+		t.Error("the volume can be deleted with the stack")
+	}
+}
+
+func TestAHostHasNoAccessToRoute53(t *testing.T) {
+	for _, path := range []string{server, fleet} {
+		if text := string(readFile(t, path)); strings.Contains(text, "route53:") {
+			t.Errorf("%s grants it", path)
+		}
 	}
 }
 
@@ -154,8 +171,8 @@ func TestTagsSayWhatTheParametersAskFor(t *testing.T) {
 		values map[string]string
 		want   string
 	}{
-		"no DNS": {server, nil, "default:"},
-		"on the server": {server, map[string]string{"AWS::StackName": "Game", "HostedZoneId": "Z1", "RecordName": "play.example.com"},
+		"no DNS": {server, map[string]string{"AWS::StackName": "Game"}, "game:"},
+		"its own function": {server, map[string]string{"Dnsd.Outputs.Owner": "Game", "HostedZoneId": "Z1", "RecordName": "play.example.com"},
 			"game: [play.example.com] park=true"},
 		"central": {server, map[string]string{"CentralOwner": "ops", "HostedZoneId": "Z1", "RecordName": "play.example.com"},
 			"ops: [play.example.com] park=true"},
@@ -228,19 +245,38 @@ func TestTargetGroupAndAliasFollowTheBalancer(t *testing.T) {
 }
 
 func TestZonePoliciesAgreeAndNameOnlyTheGivenZones(t *testing.T) {
-	values := map[string]string{"AWS::Partition": "aws", "ZoneIds": "Z1, Z2"}
-	template, role := load(t, service), load(t, zoneRole)
-	s := template.With(values)
-	here := s.Elements(template.Resource("TaskRole").Property("Policies"))[1]
-	there := role.With(values).Elements(role.Resource("Role").Property("Policies"))[0]
-	if diff := cmp.Diff(written(here), written(there)); diff != "" {
-		t.Errorf("service.yaml and zone-role.yaml differ:\n%s", diff)
-	}
-	want := []string{"arn:aws:route53:::hostedzone/Z1", "arn:*:route53:::hostedzone/Z2"}
-	for _, statement := range s.Elements(here, "PolicyDocument", "Statement")[:2] {
-		if diff := cmp.Diff(want, s.Strings(statement, "Resource")); diff != "" {
-			t.Errorf("%s:\n%s", statement.Get("Sid"), diff)
+	for _, partition := range []string{"aws", "aws-cn", "aws-us-gov", "aws-eusc"} {
+		values := map[string]string{"AWS::Partition": partition, "ZoneIds": "Z1, Z2"}
+		template, lambda, role := load(t, service), load(t, function), load(t, zoneRole)
+		s := template.With(values)
+		here := s.Get(s.Elements(template.Resource("TaskRole").Property("Policies"))[1], "PolicyDocument", "Statement")
+		for path, other := range map[string]*cfn.Node{
+			zoneRole: role.Resource("Role").Property("Policies").Items[0].Get("PolicyDocument", "Statement"),
+			function: lambda.With(values).Get(lambda.Resource("ZonePolicy").Property("PolicyDocument"), "Statement"),
+		} {
+			if diff := cmp.Diff(written(here), written(other)); diff != "" {
+				t.Errorf("service.yaml and %s differ:\n%s", path, diff)
+			}
 		}
+		want := []string{"arn:" + partition + ":route53:::hostedzone/Z1", "arn:" + partition + ":route53:::hostedzone/Z2"}
+		if diff := cmp.Diff(want, s.Strings(here.Items[0], "Resource")); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
+// The daemon's tests hold service.yaml to what dnsd does.
+func TestTheFunctionMayDoLittleMoreThanTheService(t *testing.T) {
+	action := regexp.MustCompile(`"(autoscaling|ec2|logs|route53|sqs|sts):\w+"`)
+	actions := func(path string, ids ...string) (all []string) {
+		for _, id := range ids {
+			all = append(all, action.FindAllString(written(load(t, path).Resource(id).Node), -1)...)
+		}
+		return all
+	}
+	want := append(actions(service, "TaskRole"), `"logs:CreateLogStream"`, `"logs:PutLogEvents"`, `"sqs:ChangeMessageVisibility"`)
+	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(actions(function, "Role", "ZonePolicy")))); diff != "" {
+		t.Error(diff)
 	}
 }
 

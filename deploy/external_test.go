@@ -39,6 +39,29 @@ func TestExternalCDKKeepsTheTemplates(t *testing.T) {
 	}
 }
 
+func TestExternalTheManualsCDKLinesTagOnlyTheGroupAndMakeItWait(t *testing.T) {
+	dir := t.TempDir()
+	if out, err := exec.CommandContext(t.Context(), "node", "testdata/manual.js", "../docs/replace-your-lambda.md", dir).CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	template := load(t, filepath.Join(dir, "Stack.template.json"))
+	group := template.OfType("AWS::AutoScaling::AutoScalingGroup")[0]
+	for id, resource := range template.Root.Get("Resources").Fields() {
+		if tagged := strings.Contains(written(resource), "{id}.web.example.com"); tagged != (id == group.ID) {
+			t.Errorf("%s has the tag: %t", id, tagged)
+		}
+	}
+	s, dnsd := template.With(nil), template.Resource("Dnsd")
+	if !s.WaitsFor(group, dnsd) || !s.WaitsFor(dnsd, template.OfType("AWS::Route53::HostedZone")[0]) || len(template.OfType("AWS::IAM::Role")) == 0 {
+		t.Error("want a group with a role, that waits for dnsd, that waits for the zone")
+	}
+	for name := range dnsd.Property("Parameters").Fields() {
+		if load(t, function).Root.Get("Parameters", name) == nil {
+			t.Errorf("function.yaml has no parameter %s", name)
+		}
+	}
+}
+
 func TestExternalCDKGarblesExactlyWhatLintNotes(t *testing.T) {
 	const path = "../internal/templatelint/testdata/policy-shape.yaml"
 	var noted, garbled []string

@@ -66,13 +66,23 @@ func startMoto(t *testing.T) *moto {
 	}
 	go func() { _, _ = io.Copy(io.Discard, log) }()
 
-	m := &moto{t: t, binary: filepath.Join(t.TempDir(), "dnsd"), config: aws.Config{
+	return &moto{t: t, binary: filepath.Join(t.TempDir(), "dnsd"), config: aws.Config{
 		Region: motoRegion, BaseEndpoint: &endpoint, Credentials: credentials.NewStaticCredentialsProvider("test", "test", ""),
 	}}
+}
+
+func (m *moto) build() {
 	if out, err := exec.Command("go", "build", "-o", m.binary, "dnsd/cmd/dnsd").CombinedOutput(); err != nil {
-		t.Fatalf("%v\n%s", err, out)
+		m.t.Fatalf("%v\n%s", err, out)
 	}
-	return m
+}
+
+// env leads any AWS client to moto.
+func (m *moto) env() []string {
+	return []string{
+		"AWS_ENDPOINT_URL=" + *m.config.BaseEndpoint, "AWS_REGION=" + motoRegion, "AWS_EC2_METADATA_DISABLED=true",
+		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_CONFIG_FILE=" + os.DevNull, "AWS_SHARED_CREDENTIALS_FILE=" + os.DevNull,
+	}
 }
 
 func (m *moto) createFleet() {
@@ -98,11 +108,7 @@ func (m *moto) createFleet() {
 
 func (m *moto) command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, m.binary, args...)
-	cmd.Env = []string{
-		"AWS_ENDPOINT_URL=" + *m.config.BaseEndpoint, "AWS_REGION=" + motoRegion, "AWS_EC2_METADATA_DISABLED=true",
-		"AWS_ACCESS_KEY_ID=test", "AWS_SECRET_ACCESS_KEY=test", "AWS_CONFIG_FILE=" + os.DevNull,
-		"DNSD_ZONE=example.com", "DNSD_LISTEN=127.0.0.1:0",
-	}
+	cmd.Env = append(m.env(), "DNSD_ZONE=example.com", "DNSD_LISTEN=127.0.0.1:0")
 	cmd.Stdout, cmd.Stderr = m.t.Output(), m.t.Output()
 	return cmd
 }
@@ -178,8 +184,9 @@ func (m *moto) await(step string, members int) {
 	}
 }
 
-func TestMoto(t *testing.T) {
+func TestMotoDaemon(t *testing.T) {
 	m := startMoto(t)
+	m.build()
 	m.createFleet()
 
 	if err := m.command(t.Context(), "sync").Run(); err != nil {

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The templates under cfn-lint and CDK's CfnInclude, and their user data under shellcheck.
+# The templates under cfn-lint and CDK's CfnInclude, their user data under shellcheck,
+# and the manual's lines for CDK.
 # shellcheck source=.ci/lib.sh
 source "$(dirname "$0")/../lib.sh"
 need_conda cfn-lint cfn-lint=1.47.1

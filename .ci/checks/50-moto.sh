@@ -5,4 +5,4 @@ source "$(dirname "$0")/../lib.sh"
 need_conda moto moto=5.1.22 flask flask-cors
 installed
 
-go test -count=1 -tags external -run Moto ./deploy
+go test -count=1 -tags external -run MotoDaemon ./deploy

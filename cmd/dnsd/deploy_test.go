@@ -138,9 +138,6 @@ func auditIAM(sim *awssim.Sim, stack deployedStack, statements []*cfn.Node) *iam
 			}
 		}
 	}
-	limitsNames := slices.ContainsFunc(slices.Collect(maps.Keys(a.granted)), func(grant string) bool {
-		return strings.HasPrefix(grant, "NormalizedRecordNames=")
-	})
 	sim.Intercept(func(call awssim.Call) awssim.Fault {
 		if call.Action != "sts:GetCallerIdentity" { // needs no permission
 			a.use(call.Action)
@@ -151,9 +148,6 @@ func auditIAM(sim *awssim.Sim, stack deployedStack, statements []*cfn.Node) *iam
 		for _, change := range write.Changes {
 			a.use("Actions=" + change.Action)
 			a.use("RecordTypes=" + change.Set.Type)
-			if limitsNames {
-				a.use("NormalizedRecordNames=" + strings.TrimSuffix(change.Set.Name, "."))
-			}
 		}
 	})
 	return a
@@ -247,58 +241,6 @@ func testDeployedService(t *testing.T, role string) {
 	audit.check(t)
 }
 
-// The story of server.yaml: the first launch event is lost, as dnsd starts on
-// the instance itself, and Stopped parks the name before the host goes.
-func TestDeployServerPublishesParksAndGrantsExactlyWhatThatTakes(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		const name = "play.example.com"
-		sim := awssim.New(awssim.Config{Propagation: 30 * time.Second, Order: 1})
-		defer sim.Close()
-		zone, queue := sim.AddZone("example.com", false), sim.AddQueue("game")
-		sim.Put(zone, awssim.RecordSet{Name: name, Type: "A", TTL: 60, Values: []string{"198.51.100.7"}})
-		stack := deployStack(t, "server.yaml", map[string]string{
-			"AWS::Region": sim.Region(), "AWS::StackName": "My-Game", "HostedZoneId": zone, "RecordName": name, "Queue": queue,
-		})
-		audit := auditIAM(sim, stack, stack.statements("Role", "dnsd"))
-
-		group, tags := stack.property("Group", "AutoScalingGroupName").String(), map[string]string{}
-		for _, tag := range stack.Elements(stack.property("Group", "Tags")) {
-			tags[stack.Get(tag, "Key").String()] = stack.Get(tag, "Value").String()
-		}
-		sim.AddGroup(group, tags)
-		hook := stack.Elements(stack.property("Group", "LifecycleHookSpecificationList"))[0]
-		timeout, err := time.ParseDuration(hook.Get("HeartbeatTimeout").String() + "s")
-		if err != nil {
-			t.Fatal(err)
-		}
-		sim.AddHook(group, awssim.Hook{
-			Name: hook.Get("LifecycleHookName").String(), Transition: hook.Get("LifecycleTransition").String(),
-			DefaultResult: hook.Get("DefaultResult").String(), Timeout: timeout,
-		})
-		server := sim.Launch(group, awssim.LaunchOptions{Spot: true})
-		sim.AttachRule(queue)
-
-		userData := stack.Get(stack.property("LaunchTemplate", "LaunchTemplateData").Get("UserData", "Fn::Base64"))
-		stop := runDeployed(t, sim, parseDeployed(t, assignments(userData.String()), unitCommand(t)...))
-		time.Sleep(time.Minute)
-		if got := sim.Values(zone, name, "A"); !slices.Equal(got, []string{server.PublicIP}) {
-			t.Errorf("%s is %v, want %s", name, got, server.PublicIP)
-		}
-
-		var atRelease []string
-		sim.OnActionEnd(func(action awssim.Action) {
-			atRelease = append(sim.Values(zone, name, "A"), "released by "+action.EndedBy)
-		})
-		sim.Terminate(server.ID)
-		time.Sleep(5 * time.Minute)
-		stop()
-		if want := []string{"192.0.2.1", "released by dnsd"}; !slices.Equal(atRelease, want) {
-			t.Errorf("as the host went: %q, want %q", atRelease, want)
-		}
-		audit.check(t)
-	})
-}
-
 func TestDeployAlarmSeesLastingProblemsInEachOfItsPeriods(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		sim := awssim.New(awssim.Config{Order: 1})
@@ -348,33 +290,24 @@ func TestDeployCommandLinesParse(t *testing.T) {
 	}
 	parseDeployed(t, nil, check[2:]...)
 
-	server := deployStack(t, "server.yaml", map[string]string{"AWS::StackName": "game", "HostedZoneId": "Z1"})
-	_, purge, _ := strings.Cut(server.Get(server.template.Root, "Outputs", "PurgeCommand", "Value").String(), " dnsd ")
-	parseDeployed(t, nil, strings.Fields(purge)...)
+	function, env := deployStack(t, "function.yaml", map[string]string{"ZoneIds": "Z1,Z2", "Queue": "https://sqs.invalid/1/dnsd"}), map[string]string{}
+	for name, value := range function.property("Function", "Environment").Get("Variables").Fields() {
+		env[name] = function.Get(value).String()
+	}
+	parseDeployed(t, env, "run")
 }
 
 func TestDeployRulesMatchEveryEventThatDnsdReads(t *testing.T) {
-	for file, sources := range map[string][]string{
-		"service.yaml": slices.Collect(maps.Keys(events.DetailTypes)),
-		// EC2's events name no group, and tell a lone server nothing it can act on.
-		"server.yaml": {"aws.autoscaling"},
-	} {
+	for _, file := range []string{"service.yaml", "function.yaml"} {
 		stack := deployStack(t, file, nil)
-		for _, source := range sources {
-			for _, detailType := range events.DetailTypes[source] {
+		for source, detailTypes := range events.DetailTypes {
+			for _, detailType := range detailTypes {
 				if !slices.ContainsFunc(stack.template.OfType("AWS::Events::Rule"), func(rule *cfn.Resource) bool {
-					return stack.matches(rule.Property("EventPattern"), source, detailType)
+					return matches(rule.Property("EventPattern"), source, detailType)
 				}) {
 					t.Errorf("%s: no rule matches %q from %s", file, detailType, source)
 				}
 			}
 		}
 	}
-}
-
-func (s deployedStack) matches(pattern *cfn.Node, source, detailType string) bool {
-	return slices.Contains(s.Strings(pattern, "source"), source) &&
-		slices.ContainsFunc(s.Elements(pattern, "detail-type"), func(n *cfn.Node) bool {
-			return n.Text == detailType || n.Get("prefix") != nil && strings.HasPrefix(detailType, n.Get("prefix").Text)
-		})
 }

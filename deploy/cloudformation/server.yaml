@@ -1,71 +1,98 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Description: One Spot or on-demand server that can be stopped by a parameter, with an optional DNS name that follows it.
 
+# Replacing the server terminates it with its disk, and launches another.
 Parameters:
   State:
     Type: String
-    Description: Stopped terminates the instance, its disk included, and parks the name.
+    Description: Stopped terminates the server, its disk included, and parks the name.
     AllowedValues: [Running, Stopped]
     Default: Running
   Market:
     Type: String
+    Description: A change replaces the server.
     AllowedValues: [Spot, OnDemand]
     Default: Spot
   InstanceType:
     Type: String
+    Description: A change replaces the server.
     Default: t3.small
   ImageId:
-    Type: AWS::SSM::Parameter::Value<AWS::EC2::Image::Id>
-    Description: The SSM parameter that names the image. It needs rpm, systemd and the AWS CLI, as Amazon Linux 2023 has.
+    Type: String
+    Description: >-
+      The SSM parameter that names the image, which is read at each launch.
+      A change replaces the server; a new image in that parameter does not.
+    AllowedPattern: "(/|arn:).+"
+    ConstraintDescription: must be the name of an SSM parameter, beginning with /
     Default: /aws/service/ami-amazon-linux-latest/al2023-ami-kernel-default-x86_64
   BootScript:
     Type: String
-    Description: Shell commands that start your service. They run as root, after dnsd has started.
+    Description: Shell commands that start your service. They run as root. A change replaces the server.
     Default: ""
+  Volume:
+    Type: String
+    Description: >-
+      An EFS volume at /data that outlives the server and the stack: "new", or the output VolumeId
+      of a stack that has been deleted. A change replaces the server, and deletes no volume.
+    AllowedPattern: "none|new|fs-[0-9a-f]+"
+    ConstraintDescription: must be none, new or a file system id such as fs-0123456789abcdef0
+    Default: none
   Port:
     Type: Number
-    Description: The TCP port of your service.
+    Description: The port of your service. A change keeps the server.
     MinValue: 1
     MaxValue: 65535
     Default: 443
+  Protocol:
+    Type: String
+    Description: What that port is open for. A change keeps the server.
+    AllowedValues: [tcp, udp, both]
+    Default: tcp
   AllowedCidr:
     Type: String
-    Description: Who may reach that port; 0.0.0.0/0 for everyone.
+    Description: Who may reach that port; 0.0.0.0/0 for everyone. A change keeps the server.
     AllowedPattern: '([0-9]{1,3}\.){3}[0-9]{1,3}/[0-9]{1,2}'
     ConstraintDescription: must be an IPv4 range such as 203.0.113.0/24
   HostedZoneId:
     Type: String
-    Description: A public hosted zone. Leave this and RecordName empty for no DNS.
+    Description: A public hosted zone. Leave this and RecordName empty for no DNS. A change keeps the server.
     AllowedPattern: "(Z[A-Z0-9]+)?"
     ConstraintDescription: must be a hosted zone id such as Z0123456789ABC, without /hostedzone/
     Default: ""
   RecordName:
     Type: String
-    Description: The server's name, such as play.example.com. dnsd on the server takes over an existing A record of that name.
-    # IAM compares names in this form.
-    AllowedPattern: '([a-z0-9_-]+(\.[a-z0-9_-]+)+)?'
-    ConstraintDescription: must be a name in lower case, without a trailing dot
+    Description: >-
+      The server's name, such as play.example.com. Without CentralOwner, an existing A record
+      of that name is taken over. A change keeps the server.
+    AllowedPattern: '([A-Za-z0-9_-]+(\.[A-Za-z0-9_-]+)+\.?)?'
+    ConstraintDescription: must be a DNS name
     Default: ""
+  Ttl:
+    Type: Number
+    Description: How many seconds resolvers keep the address. A change keeps the server.
+    MinValue: 1
+    MaxValue: 3600
+    Default: 60
   CentralOwner:
     Type: String
-    Description: To leave the name to a central dnsd, its Owner (usually "default"). Empty runs dnsd on the server.
+    Description: >-
+      To leave the name to a central dnsd, its Owner (usually "default"). Empty gives the stack a function of its own.
+      A change keeps the server; clear RecordName first, so that the name's present owner removes it.
     Default: ""
   ArtifactBucket:
     Type: String
-    Description: For dnsd on the server. `make upload-packages` prints this and the next two.
+    Description: For the stack's own function. `make upload` prints this and the next. A change keeps the server.
     AllowedPattern: "[a-z0-9.-]*"
     Default: ""
   ArtifactKey:
     Type: String
-    Description: The key of dnsd's .rpm for the image's architecture.
-    AllowedPattern: '([A-Za-z0-9/._+~-]+\.rpm)?'
-    ConstraintDescription: must be the key of an .rpm file
+    Description: The key of the function's zip. A new one upgrades dnsd, and keeps the server.
+    AllowedPattern: '([A-Za-z0-9/._+~-]+\.zip)?'
+    ConstraintDescription: must be the key of the .zip file that make upload prints
     Default: ""
-  ArtifactSha256:
+  AlarmTopicArn:
     Type: String
-    Description: The checksum of that file. The server installs nothing else.
-    AllowedPattern: "([0-9a-f]{64})?"
-    ConstraintDescription: must be 64 hexadecimal digits
+    Description: An SNS topic to notify if the stack's function fails. A change keeps the server.
     Default: ""
 
 Rules:
@@ -75,26 +102,30 @@ Rules:
           - !And [!Equals [!Ref HostedZoneId, ""], !Equals [!Ref RecordName, ""]]
           - !And [!Not [!Equals [!Ref HostedZoneId, ""]], !Not [!Equals [!Ref RecordName, ""]]]
         AssertDescription: Set both HostedZoneId and RecordName, or neither.
-  ServerNeedsArtifact:
+  FunctionNeedsArtifact:
     RuleCondition: !And [!Not [!Equals [!Ref RecordName, ""]], !Equals [!Ref CentralOwner, ""]]
     Assertions:
-      - Assert: !And
-          - !Not [!Equals [!Ref ArtifactBucket, ""]]
-          - !Not [!Equals [!Ref ArtifactKey, ""]]
-          - !Not [!Equals [!Ref ArtifactSha256, ""]]
-        AssertDescription: To run dnsd on the server set ArtifactBucket, ArtifactKey and ArtifactSha256; to use a central dnsd set CentralOwner.
+      - Assert: !And [!Not [!Equals [!Ref ArtifactBucket, ""]], !Not [!Equals [!Ref ArtifactKey, ""]]]
+        AssertDescription: Set ArtifactBucket and ArtifactKey as make upload prints them, or CentralOwner to use a central dnsd.
 
 Conditions:
   IsRunning: !Equals [!Ref State, Running]
   UseSpot: !Equals [!Ref Market, Spot]
+  OpensTcp: !Not [!Equals [!Ref Protocol, udp]]
+  OpensUdp: !Not [!Equals [!Ref Protocol, tcp]]
+  HasVolume: !Not [!Equals [!Ref Volume, none]]
+  MakesVolume: !Equals [!Ref Volume, new]
   DnsConfigEnabled: !And [!Not [!Equals [!Ref HostedZoneId, ""]], !Not [!Equals [!Ref RecordName, ""]]]
-  DnsdOnServer: !And [!Condition DnsConfigEnabled, !Equals [!Ref CentralOwner, ""]]
+  IsCentral: !Not [!Equals [!Ref CentralOwner, ""]]
+  HasFunction: !And [!Condition DnsConfigEnabled, !Not [!Condition IsCentral]]
 
 Resources:
   Vpc:
     Type: AWS::EC2::VPC
     Properties:
       CidrBlock: 10.100.0.0/24
+      # The volume is mounted by name.
+      EnableDnsHostnames: true
 
   SubnetA:
     Type: AWS::EC2::Subnet
@@ -152,47 +183,58 @@ Resources:
       GroupDescription: The one open port of the server.
       VpcId: !Ref Vpc
       SecurityGroupIngress:
-        - {IpProtocol: tcp, FromPort: !Ref Port, ToPort: !Ref Port, CidrIp: !Ref AllowedCidr}
+        - !If [OpensTcp, {IpProtocol: tcp, FromPort: !Ref Port, ToPort: !Ref Port, CidrIp: !Ref AllowedCidr}, !Ref AWS::NoValue]
+        - !If [OpensUdp, {IpProtocol: udp, FromPort: !Ref Port, ToPort: !Ref Port, CidrIp: !Ref AllowedCidr}, !Ref AWS::NoValue]
 
-  Queue:
-    Type: AWS::SQS::Queue
-    Condition: DnsdOnServer
+  FileSystem:
+    Type: AWS::EFS::FileSystem
+    Condition: MakesVolume
+    DeletionPolicy: RetainExceptOnCreate
+    UpdateReplacePolicy: Retain
     Properties:
-      SqsManagedSseEnabled: true
-      # dnsd reads the whole group when it starts, so older events tell it nothing.
-      MessageRetentionPeriod: 300
+      Encrypted: true
+      FileSystemTags:
+        - {Key: Name, Value: !Ref AWS::StackName}
 
-  Rule:
-    Type: AWS::Events::Rule
-    Condition: DnsdOnServer
+  VolumeSecurityGroup:
+    Type: AWS::EC2::SecurityGroup
+    Condition: HasVolume
     Properties:
-      EventPattern:
-        source: [aws.autoscaling]
-        detail-type:
-          - prefix: EC2 Instance
-        detail:
-          # The same string as the group's name. `!Ref Group` would create this
-          # rule after the group, too late for the first launch.
-          AutoScalingGroupName: [!Sub "${AWS::StackName}-server"]
-      Targets:
-        - Id: dnsd
-          Arn: !GetAtt Queue.Arn
+      GroupDescription: Only the server reaches the volume.
+      VpcId: !Ref Vpc
+      SecurityGroupIngress:
+        - {IpProtocol: tcp, FromPort: 2049, ToPort: 2049, SourceSecurityGroupId: !Ref SecurityGroup}
 
-  QueuePolicy:
-    Type: AWS::SQS::QueuePolicy
-    Condition: DnsdOnServer
+  MountTargetA:
+    Type: AWS::EFS::MountTarget
+    Condition: HasVolume
     Properties:
-      Queues: [!Ref Queue]
-      PolicyDocument:
-        Version: "2012-10-17"
-        Statement:
-          - Effect: Allow
-            Principal: {Service: events.amazonaws.com}
-            Action: sqs:SendMessage
-            Resource: !GetAtt Queue.Arn
-            Condition:
-              ArnEquals:
-                aws:SourceArn: !GetAtt Rule.Arn
+      FileSystemId: !If [MakesVolume, !Ref FileSystem, !Ref Volume]
+      SubnetId: !Ref SubnetA
+      SecurityGroups: [!Ref VolumeSecurityGroup]
+
+  MountTargetB:
+    Type: AWS::EFS::MountTarget
+    Condition: HasVolume
+    Properties:
+      FileSystemId: !If [MakesVolume, !Ref FileSystem, !Ref Volume]
+      SubnetId: !Ref SubnetB
+      SecurityGroups: [!Ref VolumeSecurityGroup]
+
+  Dnsd:
+    Type: AWS::CloudFormation::Stack
+    Condition: HasFunction
+    Properties:
+      # `make upload` puts function.yaml beside the zip.
+      TemplateURL: !Sub https://s3.${AWS::Region}.${AWS::URLSuffix}/${ArtifactBucket}/${ArtifactKey}.yaml
+      Parameters:
+        ArtifactBucket: !Ref ArtifactBucket
+        ArtifactKey: !Ref ArtifactKey
+        ZoneIds: !Ref HostedZoneId
+        Owner: !Ref AWS::StackName
+        Adopt: !Ref RecordName
+        Events: Direct
+        AlarmTopicArn: !Ref AlarmTopicArn
 
   Role:
     Type: AWS::IAM::Role
@@ -203,7 +245,6 @@ Resources:
           - Effect: Allow
             Principal: {Service: ec2.amazonaws.com}
             Action: sts:AssumeRole
-      # Inline, so that they exist before the server boots and until it is gone.
       Policies:
         - PolicyName: session-manager
           PolicyDocument:
@@ -217,61 +258,6 @@ Resources:
                   - ssmmessages:OpenControlChannel
                   - ssmmessages:OpenDataChannel
                 Resource: "*"
-        - !If
-          - DnsdOnServer
-          - PolicyName: artifact
-            PolicyDocument:
-              Version: "2012-10-17"
-              Statement:
-                - Effect: Allow
-                  Action: s3:GetObject
-                  Resource: !Sub arn:${AWS::Partition}:s3:::${ArtifactBucket}/${ArtifactKey}
-          - !Ref AWS::NoValue
-        - !If
-          - DnsdOnServer
-          - PolicyName: dnsd
-            PolicyDocument:
-              Version: "2012-10-17"
-              Statement:
-                - Sid: ReadFleet
-                  Effect: Allow
-                  Action:
-                    - autoscaling:DescribeAutoScalingGroups
-                    - autoscaling:DescribeLifecycleHooks
-                    - autoscaling:DescribeScalingActivities
-                    - ec2:DescribeInstances
-                    - ec2:DescribeSpotInstanceRequests
-                  Resource: "*" # These actions take no narrower resource.
-                - Sid: Hooks
-                  Effect: Allow
-                  Action: [autoscaling:CompleteLifecycleAction, autoscaling:RecordLifecycleActionHeartbeat]
-                  Resource: !Sub arn:${AWS::Partition}:autoscaling:${AWS::Region}:${AWS::AccountId}:autoScalingGroup:*:autoScalingGroupName/${AWS::StackName}-server
-                - Sid: Queue
-                  Effect: Allow
-                  Action: [sqs:DeleteMessage, sqs:GetQueueAttributes, sqs:ReceiveMessage]
-                  Resource: !GetAtt Queue.Arn
-                - Sid: ReadZone
-                  Effect: Allow
-                  Action: [route53:GetHostedZone, route53:GetHostedZoneLimit, route53:ListResourceRecordSets]
-                  Resource: !Sub arn:${AWS::Partition}:route53:::hostedzone/${HostedZoneId}
-                # Whoever breaks into the server gets this role, so it can write
-                # the server's own name and no other.
-                - Sid: WriteRecords
-                  Effect: Allow
-                  Action: route53:ChangeResourceRecordSets
-                  Resource: !Sub arn:${AWS::Partition}:route53:::hostedzone/${HostedZoneId}
-                  Condition:
-                    ForAllValues:StringEquals:
-                      route53:ChangeResourceRecordSetsActions: [CREATE, DELETE]
-                      route53:ChangeResourceRecordSetsRecordTypes: [A, TXT]
-                      route53:ChangeResourceRecordSetsNormalizedRecordNames:
-                        - !Ref RecordName
-                        - !Sub _dnsd.${RecordName}
-                - Sid: FollowChanges
-                  Effect: Allow
-                  Action: route53:GetChange
-                  Resource: !Sub arn:${AWS::Partition}:route53:::change/*
-          - !Ref AWS::NoValue
 
   InstanceProfile:
     Type: AWS::IAM::InstanceProfile
@@ -282,7 +268,7 @@ Resources:
     Type: AWS::EC2::LaunchTemplate
     Properties:
       LaunchTemplateData:
-        ImageId: !Ref ImageId
+        ImageId: !Sub resolve:ssm:${ImageId}
         InstanceType: !Ref InstanceType
         InstanceMarketOptions: !If [UseSpot, {MarketType: spot}, !Ref AWS::NoValue]
         IamInstanceProfile:
@@ -295,37 +281,25 @@ Resources:
             - "\n"
             - - "#!/bin/bash"
               - !If
-                - DnsdOnServer
-                - !Sub |
-                  # In a subshell, so that the service starts even if dnsd cannot.
-                  (
-                    set -euo pipefail
-                    cd "$(mktemp -d)"
-                    aws s3 cp --region '${AWS::Region}' 's3://${ArtifactBucket}/${ArtifactKey}' dnsd.rpm
-                    echo '${ArtifactSha256}  dnsd.rpm' | sha256sum --check
-                    # Unlike rpm, dnf waits for other installs during boot.
-                    dnf install --assumeyes --disablerepo='*' ./dnsd.rpm
-                    cat >/etc/dnsd/dnsd.env <<'END'
-                  AWS_REGION=${AWS::Region}
-                  DNSD_ZONE=${HostedZoneId}
-                  DNSD_QUEUE=${Queue}
-                  DNSD_OWNER=${AWS::StackName}
-                  DNSD_ADOPT=${RecordName}
-                  END
-                    systemctl enable --now --no-block dnsd
-                  )
+                - HasVolume
+                - !Sub
+                  - |
+                    rpm --query nfs-utils || dnf install --assumeyes nfs-utils
+                    mkdir -p /data
+                    echo '${Id}.efs.${AWS::Region}.${AWS::URLSuffix}:/ /data nfs4 nfsvers=4.1,hard,timeo=600,retrans=2,noresvport,_netdev 0 0' >>/etc/fstab
+                    # A new volume's name takes a while to resolve. Without it, the service would write to the disk.
+                    until mount /data; do sleep 5; done
+                  - Id: !If [MakesVolume, !Ref FileSystem, !Ref Volume]
                 - ""
               - !Ref BootScript
 
   Group:
     Type: AWS::AutoScaling::AutoScalingGroup
-    # The server needs the internet from its first boot to its last DNS write.
+    # The server needs the internet from its first boot.
     DependsOn: [Route, SubnetARoutes, SubnetBRoutes]
-    # DependsOn cannot be conditional, but a reference under Fn::If can. The rule
-    # alone is not enough: EventBridge drops an event that the queue refuses.
+    # DependsOn cannot be conditional, but a reference under Fn::If can.
     Metadata:
-      AfterRule: !If [DnsdOnServer, !Ref Rule, ""]
-      AfterQueuePolicy: !If [DnsdOnServer, !Ref QueuePolicy, ""]
+      AfterVolume: !If [HasVolume, [!Ref MountTargetA, !Ref MountTargetB], ""]
     UpdatePolicy:
       AutoScalingRollingUpdate:
         MinInstancesInService: 0
@@ -352,17 +326,28 @@ Resources:
         - !If [DnsConfigEnabled, {Key: "dnsd:name", Value: !Ref RecordName, PropagateAtLaunch: false}, !Ref AWS::NoValue]
         - !If [DnsConfigEnabled, {Key: "dnsd:zone", Value: !Ref HostedZoneId, PropagateAtLaunch: false}, !Ref AWS::NoValue]
         - !If [DnsConfigEnabled, {Key: "dnsd:empty", Value: park, PropagateAtLaunch: false}, !Ref AWS::NoValue]
-        - !If
-          - DnsConfigEnabled
-          - Key: dnsd:owner
-            Value: !If [DnsdOnServer, !Ref AWS::StackName, !Ref CentralOwner]
-            PropagateAtLaunch: false
-          - !Ref AWS::NoValue
+        - !If [DnsConfigEnabled, {Key: "dnsd:ttl", Value: !Ref Ttl, PropagateAtLaunch: false}, !Ref AWS::NoValue]
+        # The reference makes the group wait for the function. The tag stays
+        # without DNS, as only a group's owner removes a name that was cleared.
+        - Key: dnsd:owner
+          Value: !If [HasFunction, !GetAtt Dnsd.Outputs.Owner, !If [IsCentral, !Ref CentralOwner, !Ref AWS::StackName]]
+          PropagateAtLaunch: false
+
+  # The stack is complete only when the name is published.
+  Published:
+    Type: Custom::Dnsd
+    Condition: HasFunction
+    Properties:
+      ServiceToken: !GetAtt Dnsd.Outputs.FunctionArn
+      ServiceTimeout: 600
+      Group: !Ref Group
+      # A change in any of these has CloudFormation ask again.
+      Watches: [!Ref State, !Ref HostedZoneId, !Ref RecordName, !Ref Ttl, !GetAtt LaunchTemplate.LatestVersionNumber]
 
 Outputs:
   GroupName:
     Value: !Ref Group
-  PurgeCommand:
-    Condition: DnsdOnServer
-    Description: Deleting the stack leaves the name and its marker in the zone. This removes them.
-    Value: !Sub AWS_REGION=${AWS::Region} dnsd purge --zone ${HostedZoneId} --owner ${AWS::StackName}
+  VolumeId:
+    Condition: HasVolume
+    Description: Deleting the stack leaves this volume, and its cost. Give it to a later stack as Volume.
+    Value: !If [MakesVolume, !Ref FileSystem, !Ref Volume]

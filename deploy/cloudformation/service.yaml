@@ -67,6 +67,9 @@ Conditions:
   HasAdopt: !Not [!Equals [!Ref Adopt, ""]]
   HasHooks: !Not [!Equals [!Ref Hooks, ""]]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
+  InChina: !Equals [!Ref AWS::Partition, aws-cn]
+  InGovCloud: !Equals [!Ref AWS::Partition, aws-us-gov]
+  InSovereignCloud: !Equals [!Ref AWS::Partition, aws-eusc]
 
 Resources:
   DeadLetterQueue:
@@ -173,23 +176,29 @@ Resources:
             PolicyDocument:
               Version: "2012-10-17"
               Statement:
-                - Sid: ReadZones
+                - Sid: Zones
                   Effect: Allow
-                  Action: [route53:GetHostedZone, route53:GetHostedZoneLimit, route53:ListResourceRecordSets]
-                  # Fn::Join takes only a literal separator, hence * for the partition.
+                  Action:
+                    - route53:ChangeResourceRecordSets
+                    - route53:GetHostedZone
+                    - route53:GetHostedZoneLimit
+                    - route53:ListResourceRecordSets
+                  # Fn::Join takes only a literal separator, and IAM no wildcard for the partition.
                   Resource: !Split
                     - ","
                     - !Sub
                       - arn:${AWS::Partition}:route53:::hostedzone/${Rest}
-                      - Rest: !Join [",arn:*:route53:::hostedzone/", !Ref ZoneIds]
-                - Sid: WriteRecords
-                  Effect: Allow
-                  Action: route53:ChangeResourceRecordSets
-                  Resource: !Split
-                    - ","
-                    - !Sub
-                      - arn:${AWS::Partition}:route53:::hostedzone/${Rest}
-                      - Rest: !Join [",arn:*:route53:::hostedzone/", !Ref ZoneIds]
+                      - Rest: !If
+                          - InChina
+                          - !Join [",arn:aws-cn:route53:::hostedzone/", !Ref ZoneIds]
+                          - !If
+                            - InGovCloud
+                            - !Join [",arn:aws-us-gov:route53:::hostedzone/", !Ref ZoneIds]
+                            - !If
+                              - InSovereignCloud
+                              - !Join [",arn:aws-eusc:route53:::hostedzone/", !Ref ZoneIds]
+                              - !Join [",arn:aws:route53:::hostedzone/", !Ref ZoneIds]
+                  # Reads have none of these keys, and so pass.
                   Condition:
                     ForAllValues:StringEquals:
                       route53:ChangeResourceRecordSetsActions: [CREATE, DELETE]

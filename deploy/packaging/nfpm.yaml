@@ -22,3 +22,6 @@ contents:
 scripts:
   postinstall: deploy/packaging/postinstall.sh
   preremove: deploy/packaging/preremove.sh
+# Otherwise an .rpm names the machine that built it.
+rpm:
+  buildhost: dnsd

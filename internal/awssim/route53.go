@@ -249,7 +249,7 @@ const changeIDFormat = "C%016XN%d"
 func (s *Sim) getChange(req *request, doc *document) error {
 	var nanos int64
 	var serial int
-	if _, err := fmt.Sscanf(req.changeID, changeIDFormat, &nanos, &serial); err != nil || serial > s.serial {
+	if _, err := fmt.Sscanf(req.changeID, changeIDFormat, &nanos, &serial); err != nil || serial > s.batchesAccepted {
 		return failure(404, "NoSuchChange", "Could not find resource with ID: %s", req.changeID)
 	}
 	submitted, status := time.Unix(0, nanos), "INSYNC"

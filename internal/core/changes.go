@@ -58,9 +58,12 @@ func (c *changeTracker) expect(change *facts.Change) {
 // awaited reports whether some change that is waited for is not in sync yet.
 func (c *changeTracker) awaited() bool { return len(c.own) > 0 }
 
+func (c *changeTracker) forgetSynced() {
+	c.own = slices.DeleteFunc(c.own, func(change *facts.Change) bool { return !change.InSync.IsZero() && !c.turn.now.Before(change.InSync) })
+}
+
 func (c *changeTracker) step() {
 	now := c.turn.now
-	c.own = slices.DeleteFunc(c.own, func(change *facts.Change) bool { return !change.InSync.IsZero() && !now.Before(change.InSync) })
 	for _, change := range c.own {
 		c.want(change)
 		c.turn.wake(change.InSync)

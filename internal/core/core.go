@@ -152,6 +152,7 @@ func (c *Core) Step(now time.Time) Output {
 	c.ask(needs, c.zones.wantUrgently)
 	c.readAhead()
 	c.ask(c.hooks.step(c.planner, c.zones.stuck), c.zones.wantForHook)
+	c.changes.forgetSynced()
 	c.stay()
 	c.changes.step()
 	c.zones.step()

@@ -183,7 +183,8 @@ func (s *Store) PutRecords(z *Zone, record string, sets []model.RecordSet, began
 	if key.IsSlotRecord() {
 		n.recordsAsOf = began
 	}
-	onlyMarkerDeleted := isMarker && len(sets) == 0 && len(n.Sets) > 0 && !n.edited
+	// During a freeze, the name may have been deleted and then made by hand.
+	onlyMarkerDeleted := isMarker && len(sets) == 0 && len(n.Sets) > 0 && !n.edited && s.Thawed.IsZero()
 	if changed && !onlyMarkerDeleted && (isMarker || len(n.MarkerSets) == 0) {
 		z.readMarker(key, n)
 	}

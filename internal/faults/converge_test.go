@@ -23,6 +23,18 @@ const (
 	undeletableRetry = 5 * time.Minute
 )
 
+// timeToNotice is how long a name may be wrong. A function may have to read a whole
+// zone to find it, from several processes that share no request budget.
+func (w *world) timeToNotice() time.Duration {
+	switch {
+	case w.asFunction && w.quirks.ShortPages:
+		return auditTime
+	case w.asFunction:
+		return noticeTime + reconcile.DefaultInterval
+	}
+	return noticeTime
+}
+
 // settle waits for the fleet to come to rest. Each name has its own deadline
 // meanwhile, and once the last of those has passed, all must be right.
 func (w *world) settle() {
@@ -30,7 +42,7 @@ func (w *world) settle() {
 		w.watch(time.Second)
 		w.locked(func() {
 			open := w.openActions()
-			due := latest(w.changed, w.disturbed).Add(noticeTime)
+			due := latest(w.changed, w.disturbed).Add(w.timeToNotice())
 			if time.Now().Before(due) || time.Now().Before(w.lastAuditDue()) {
 				return
 			}
@@ -69,8 +81,8 @@ func (w *world) lastAuditDue() time.Time {
 func (w *world) awaitUnparking() {
 	w.locked(func() {
 		for r, set := range w.published() {
-			if w.isUndeletable(r.dnsName) && slices.Equal(set.Values, []string{parkedAt[r.kind]}) {
-				w.disturb(trouble{span: span{w.began, time.Now().Add(undeletableRetry)}, zone: r.zone, name: r.name})
+			if r.kind == "TXT" && w.isUndeletable(subjectOf(r)) && readMarker(set).parked {
+				w.disturb(trouble{span: span{w.began, time.Now().Add(undeletableRetry)}, zone: r.zone, name: subjectOf(r).name})
 			}
 		}
 		clear(w.undeletable)

@@ -75,7 +75,7 @@ func (w *world) overdue(found wrong, since time.Time) bool {
 		for _, r := range w.replicas {
 			able = able || r.life.Err() == nil &&
 				(found.onlyBy == "" || found.onlyBy == r.name) &&
-				w.hadTime(r, c, noticeTime, since) &&
+				w.hadTime(r, c, w.timeToNotice(), since) &&
 				w.isInformed(r, c, unannounced) &&
 				w.isInformed(r, c, w.meddled[needed]) &&
 				w.knowsLastWrite(r, c, needed)

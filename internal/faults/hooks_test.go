@@ -97,8 +97,8 @@ func (w *world) judgeDrain(a awssim.Action, g group) {
 		if c.member != a.InstanceID || c.own || w.isUnmarked(f.record) || !slices.ContainsFunc(asked, func(c claim) bool { return c.dnsName == f.dnsName }) {
 			continue
 		}
-		if w.taken(f.dnsName) && w.removers[f].is != a.EndedBy {
-			// Allowance: with somebody else's record at the name, only the replica that
+		if w.taken(f.dnsName) && (w.removers[f].is != a.EndedBy || w.asFunction) {
+			// Allowance: with somebody else's record at the name, only the process that
 			// emptied it knows that it ever had the member.
 			continue
 		}
@@ -165,6 +165,21 @@ func (w *world) isStuck(group string) bool {
 	return false
 }
 
+// isUndated reports whether a function has to drain a group from a name that has no
+// marker, or has been written again since the member left it.
+//
+// Allowance: nothing then says when it left, so each new process has to wait from a
+// later time, and the drain may end only when dnsd's patience does.
+func (w *world) isUndated(group string, a awssim.Action) bool {
+	for n, s := range w.stakes {
+		_, marked := w.lookUp(markerOf(n))
+		if w.asFunction && slices.Contains(s.groups, group) && (!marked || s.written.at.After(a.Started.Add(noticeTime))) {
+			return true
+		}
+	}
+	return false
+}
+
 // longestTTL returns the longest TTL that a group's names have had.
 func (w *world) longestTTL(group string) time.Duration {
 	// A record that was published by hand, or under an unusable dnsd:ttl, has at most this.
@@ -189,7 +204,7 @@ func (w *world) openActions() (open int) {
 				open++
 				// Without the change's id a minute is assumed; no shared name here has a TTL above a minute.
 				limit := recovery + noticeTime + 3*time.Minute
-				if m.State != "running" && a.Transition == awssim.Launching || w.isStuck(g.Name) {
+				if m.State != "running" && a.Transition == awssim.Launching || w.isStuck(g.Name) || a.Transition == awssim.Terminating && w.isUndated(g.Name, a) {
 					limit = recovery + noticeTime + patience + w.longestTTL(g.Name)
 				}
 				if w.isOurHook(a.Hook, g) && !g.disowned && time.Since(latest(a.Started, w.disturbed)) > limit {

@@ -7,6 +7,18 @@ import (
 )
 
 var pastSlotFaults = []pastFault{
+	{"a member ends the parking although its slot record cannot be read", awssim.Config{}, func(w *world) {
+		w.addZone(publicZone)
+		w.addWeb(0, "name=web.corp.test n{n}."+domainOf(publicZone), "empty=park")
+		w.cast("zone outage", time.Minute, func(call awssim.Call) awssim.Fault {
+			return awssim.Fault{Hang: call.Action == listRecords && call.ZoneID == w.zones[publicZone]}
+		})
+		w.start()
+		w.pass(5 * time.Second)
+		member := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.pass(5 * time.Second)
+		w.expectValues("web.corp.test", member.PrivateIP)
+	}},
 	{"a slot record is given up only while its successor is there", awssim.Config{}, func(w *world) {
 		w.addWeb(2, "name=web-{n}.corp.test")
 		w.options.Queue = ""

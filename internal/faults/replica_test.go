@@ -221,6 +221,10 @@ func (r *replica) checkpoint(write, after bool) error {
 
 func (r *replica) spring(t trap) {
 	w, now := r.w, time.Now()
+	if r.function != nil {
+		// Lambda freezes a process only between invocations, when it has no call under way.
+		t.pause = min(t.pause, callDeadline/2)
+	}
 	w.disturbed = latest(w.disturbed, now.Add(t.pause+t.downtime))
 	if t.pause > 0 {
 		w.fire("pause", "%s pauses for %s (write %t, after %t)", r.name, t.pause, t.writes, t.after)

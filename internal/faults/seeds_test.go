@@ -111,7 +111,7 @@ func runSeed(t *testing.T, seed int) (w *world) {
 	cfg := drawAWS(d)
 	inBubble(t, cfg, zones, func(inside *world) {
 		w = inside
-		w.asFunction = seed%5 == 0
+		w.asFunction = seed%5 == 0 || os.Getenv("DNSD_FUNCTION") != ""
 		w.say("%+v; as a function: %t", cfg, w.asFunction)
 		s := &story{world: w, dice: d}
 		s.begin()

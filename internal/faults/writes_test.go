@@ -97,6 +97,9 @@ func (w *world) judgeWrite(write awssim.Write) {
 			b.deleted[r] = c.Set
 		case "CREATE":
 			b.created[r] = c.Set
+			if len(c.Set.Values) > 1 && slices.Contains(c.Set.Values, parkedAt[r.kind]) {
+				w.fail("parked: %s left the parking address in %v beside others", write.Caller, r)
+			}
 		default:
 			w.fail("swap: %s of %v overwrites whatever is there", c.Action, r)
 		}
@@ -260,7 +263,8 @@ func (w *world) repointed(caller string, c claim) bool {
 	if w.contested(target) || !ended.IsZero() && !w.hasAudited(caller, target, ended) {
 		return true
 	}
-	if !w.group(c.group).held {
+	// A late call may have been decided on before the typo was corrected.
+	if !w.group(c.group).held && w.standings[c.group].throughout(w.replicas[caller].beforeCall(time.Now())) {
 		return false
 	}
 	member, _ := w.sim.Instance(c.member)

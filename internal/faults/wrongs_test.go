@@ -130,7 +130,8 @@ func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, found f
 	}
 	switch {
 	case !marked && w.contested(r.dnsName) && (len(values) == 0 || w.isUnmarked(r)):
-		if keeper := w.replicas[w.unmarked[r].markedBy]; keeper != nil && keeper.life.Err() == nil && !found.paused && len(want.values) > 0 {
+		// A function cannot tell that only the marker was deleted, as it may have been frozen meanwhile.
+		if keeper := w.replicas[w.unmarked[r].markedBy]; keeper != nil && keeper.life.Err() == nil && !w.asFunction && !found.paused && len(want.values) > 0 {
 			return "has not got its marker back"
 		}
 		if len(values) > 0 && !want.parked && slices.Equal(values, want.values) && len(w.unmarkedAt(r.dnsName)) == 1 && !w.taken(r.dnsName) {

@@ -137,7 +137,7 @@ func (d *decision) newEdit(next *stored.Marker, steps []Step) *Edit {
 			edit.Withdrawn = append(edit.Withdrawn, c.member.ID)
 		}
 	}
-	edit.Deps = slices.Concat(edit.Deps, d.wholeDeps(steps), d.ttlDeps())
+	edit.Deps = slices.Concat(edit.Deps, d.wholeDeps(steps), d.ttlDeps(), d.adoptionDeps())
 	edit.Cause = d.cause(steps, edit.WasParked)
 	return edit
 }

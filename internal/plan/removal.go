@@ -38,6 +38,9 @@ func (d *decision) keeps(t model.RecordType, value string) bool {
 
 func (d *decision) keepsParking(t model.RecordType, value string) bool {
 	switch mistyped := d.anyGroup(func(g *group) bool { return g.mistyped() && !g.Deleting && d.lists(g) }); {
+	case d.best[family(t)] >= rankLastResort:
+		// Beside a member, it would lead some clients nowhere.
+		return false
 	case mistyped && d.best[family(t)] < rankParkChosen:
 		// The mistyped key may be the one that parked the name, or chose where.
 		return d.hold()

@@ -136,6 +136,16 @@ func (d *decision) ttlDeps() (deps []facts.Dep) {
 	return deps
 }
 
+// adoptionDeps returns the members whose values make an unmarked record the owner's to take.
+func (d *decision) adoptionDeps() (deps []facts.Dep) {
+	for i := 0; d.adopted && i < len(d.claims); i++ {
+		if c := &d.claims[i]; c.member != nil && d.wins(c) {
+			deps = append(deps, memberDep(facts.OnInstance, c.group, c.member))
+		}
+	}
+	return deps
+}
+
 func (d *decision) slotDeps() (deps []facts.Dep) {
 	for _, g := range d.groups {
 		if len(g.slotRecords) > 0 && !g.numbering.unknown && g.numbering.record != d.key {

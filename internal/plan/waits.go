@@ -184,7 +184,9 @@ func (p *Planner) drainedName(key Key) DrainedName {
 	name := DrainedName{Key: key, TTL: d.TTL(), Cached: past.Cached.With(d.Cached()), Serves: map[string]bool{}}
 	name.Unclear = !d.decided || len(d.doubts) > 0 || len(d.dismissed) > 0 && d.edit != nil
 	name.Idle = d.conflict != "" && d.Marker == nil
-	if (d.Marker == nil || d.Marker.Parked) && past.Expires.IsZero() && len(p.claims[key]) > 0 {
+	// During a freeze, the name may have been served, deleted and made again.
+	traceless := past.Expires.IsZero() || !p.store.Thawed.IsZero()
+	if (d.Marker == nil || d.Marker.Parked) && traceless && len(p.claims[key]) > 0 {
 		lowest := slices.MinFunc(p.claims[key], func(a, b claim) int { return cmp.Compare(a.rule.TTL, b.rule.TTL) })
 		name.TTL = time.Duration(lowest.rule.TTL) * time.Second
 	}
