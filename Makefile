@@ -10,6 +10,10 @@ ARCH ?= arm64
 STACK ?= dnsd
 UPLOAD = deploy/upload.sh dist/function.zip $$($(PACK) sum dist/function.zip | cut -c 1-64) $(BUCKET)
 ARCHITECTURE = $(ARCH:amd64=x86_64)
+# Version 1 of the AWS CLI does not read AWS_REGION.
+ifdef AWS_REGION
+export AWS_DEFAULT_REGION = $(AWS_REGION)
+endif
 
 # The version is all that a build knows of its checkout, so one commit gives one binary.
 GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"

@@ -26,7 +26,8 @@ func (k *hookKeeper) dropsDrainHook(g *hookedGroup) bool {
 
 // list lists a group's hooks if that is due, and makes or deletes the drain hook.
 func (k *hookKeeper) list(g *hookedGroup) {
-	if !g.stale || g.busy {
+	// Tags from before a freeze could have a hook deleted that is wanted by now.
+	if !g.stale || g.busy || g.AsOf().Before(k.store.Thawed) {
 		return
 	}
 	l := k.listing

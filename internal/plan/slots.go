@@ -19,8 +19,8 @@ type numbering struct {
 	record  Key
 	numbers map[string]number // by instance id
 	vacant  []vacancy
-	// keepers are the groups that vacancies are kept for.
-	keepers []string
+	// pool are the groups that share the record, and keepers those that vacancies are kept for.
+	pool, keepers []string
 	// expected are the slots within the desired capacity of the groups that share them.
 	expected rules.Slots
 	// unknown is set while the slot record cannot be read.
@@ -47,7 +47,7 @@ func (n *numbering) of(m *model.Member) (slot int, tentative bool) {
 
 func (n *numbering) equal(other *numbering) bool {
 	return n.record == other.record && n.expected == other.expected && n.unknown == other.unknown && n.recovering == other.recovering && n.unsettled == other.unsettled &&
-		slices.Equal(n.vacant, other.vacant) && slices.Equal(n.keepers, other.keepers) && maps.Equal(n.numbers, other.numbers)
+		slices.Equal(n.vacant, other.vacant) && slices.Equal(n.pool, other.pool) && slices.Equal(n.keepers, other.keepers) && maps.Equal(n.numbers, other.numbers)
 }
 
 // pools sorts the groups by the slot record that numbers them. Groups that share
@@ -142,8 +142,10 @@ func (a *assignment) run() {
 	a.groups = append(a.groups, a.pool...)
 	a.sortGroups()
 	a.homesRecord.groups = a.groups
-	for _, g := range a.pool {
-		a.numberings[g] = &numbering{record: a.key, numbers: map[string]number{}, unknown: true}
+	names := make([]string, len(a.pool))
+	for i, g := range a.pool {
+		names[i] = g.Name
+		a.numberings[g] = &numbering{record: a.key, pool: names, numbers: map[string]number{}, unknown: true}
 	}
 	if !a.readable() {
 		for _, g := range a.pool {

@@ -118,6 +118,15 @@ func (d *decision) wholeDeps(steps []Step) (deps []facts.Dep) {
 	if len(d.claims) == 0 || d.anyClaim(func(c *claim) bool { return c.numbered }) {
 		deps = append(deps, d.slotDeps()...)
 	}
+	for _, c := range d.claims {
+		if !fallsBack || !c.numbered {
+			continue
+		}
+		// Which vacancies are parked follows from the capacity of all groups that share the slots.
+		for _, name := range c.group.numbering.pool {
+			deps = append(deps, facts.Dep{Kind: facts.OnGroup, Group: name})
+		}
+	}
 	return deps
 }
 
