@@ -22,7 +22,7 @@ require = $(if $($(1)),,$(error set $(1), as in: make $(MAKECMDGOALS) $(1)=$(2))
 comma := ,
 space := $() $()
 
-.PHONY: build test lint soak bench zip upload deploy dist image upload-image need-buildx
+.PHONY: build test lint soak check-slow bench zip upload deploy dist image upload-image need-buildx
 
 build:
 	$(GO_BUILD) -o bin/dnsd ./cmd/dnsd
@@ -36,6 +36,10 @@ lint:
 
 soak:
 	DNSD_SEEDS=$(SEEDS) go test ./internal/faults -run TestSeeds -timeout 0
+
+# The checks that take too long for .ci/run.
+check-slow:
+	set -e; for check in .ci/slow/*.sh; do echo "== $$check"; bash "$$check"; done
 
 bench:
 	go run ./internal/bench $(ARGS)

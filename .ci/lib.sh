@@ -70,6 +70,37 @@ need_apt() {
 	) 9>"$tools/apt.lock"
 }
 
+need_moto() { need_conda moto moto=5.1.22 flask flask-cors; }
+
+# The AWS CLI and Lambda's Runtime Interface Emulator.
+need_lambda_tools() {
+	need_conda awscli awscli=2
+	install_once rie env GOBIN="$tools/rie" go install \
+		github.com/aws/aws-lambda-runtime-interface-emulator/cmd/aws-lambda-rie@v0.0.0-20261030222936-bef5c4ba774d
+	# The machine may have an aws of its own.
+	mkdir "$scratch/bin"
+	ln -s "$tools/awscli/bin/aws" "$scratch/bin"
+	PATH=$scratch/bin:$PATH:$tools/rie
+}
+
+need_tofu() {
+	need_conda opentofu opentofu=1.11.5 terraform-provider-aws=6.46.0
+	export TF_CLI_CONFIG_FILE=/dev/null
+}
+
+# copy_module FOLDER: a copy of the Terraform module, with the example and zone-role initialized.
+copy_module() {
+	local origin folder
+	cp -r deploy/terraform "$1"
+	# The package files the provider under Terraform's name for it; OpenTofu has another.
+	origin=$(tofu -chdir="$1/zone-statements" providers | sed -n 's|.*provider\[\([^/]*\)/.*|\1|p' | sort -u)
+	mkdir -p "$scratch/plugins/$origin"
+	cp -rs "$tools"/opentofu/plugins/*/hashicorp "$scratch/plugins/$origin"
+	for folder in example zone-role; do
+		tofu -chdir="$1/$folder" init -plugin-dir="$scratch/plugins" >/dev/null
+	done
+}
+
 # installed ends the script when the driver only wants its downloads.
 installed() {
 	[[ -z ${DNSD_CI_INSTALL_ONLY:-} ]] || exit 0

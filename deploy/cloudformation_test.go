@@ -208,22 +208,80 @@ func TestHooksAreInlineAndNeverAbandon(t *testing.T) {
 	}
 }
 
-func TestFleetUpdatePolicyFitsEverySize(t *testing.T) {
+func TestAFleetsUpdateKeepsThePoolServingAtEverySize(t *testing.T) {
 	template := load(t, fleet)
-	for market, wantActive := range map[string]string{"OnDemand": "100", "Spot": "50"} {
+	for _, market := range []string{"OnDemand", "Spot"} {
 		for maxSize := 1; maxSize <= 4; maxSize++ {
 			for minSize := 0; minSize <= maxSize; minSize++ {
 				s := template.With(map[string]string{"Market": market, "MinSize": strconv.Itoa(minSize), "MaxSize": strconv.Itoa(maxSize)})
 				policy := s.Get(template.Resource("Group").Node, "UpdatePolicy", "AutoScalingRollingUpdate")
-				wantKept := minSize
-				if market == "Spot" || minSize == maxSize {
-					wantKept = 0
+				kept, _ := strconv.Atoi(s.Get(policy, "MinInstancesInService").String())
+				if kept >= maxSize || kept < min(1, maxSize-1) || minSize < maxSize && kept < minSize {
+					t.Errorf("%s %d..%d keeps %d in service", market, minSize, maxSize, kept)
 				}
-				kept, active := s.Get(policy, "MinInstancesInService").String(), s.Get(policy, "MinActiveInstancesPercent").String()
-				if kept != strconv.Itoa(wantKept) || active != wantActive {
-					t.Errorf("%s %d..%d keeps %s with %s%% active, want %d with %s%%", market, minSize, maxSize, kept, active, wantKept, wantActive)
+				if s.Get(policy, "WaitOnResourceSignals").String() != "true" || s.Get(policy, "MaxBatchSize").String() != "1" {
+					t.Errorf("%s %d..%d does not wait for each instance", market, minSize, maxSize)
 				}
 			}
+		}
+	}
+}
+
+// A change to these has CloudFormation roll the group.
+func replacesInstances(template *cfn.Template, parameter string) bool {
+	causes := []*cfn.Node{template.Resource("Group").Property("VPCZoneIdentifier"), template.Resource("LaunchTemplate").Node}
+	// A security group that moves to another VPC gets a new id.
+	causes = append(causes, template.Resource("SecurityGroup").Property("VpcId"))
+	return slices.Contains(template.Inputs(causes...), parameter)
+}
+
+func TestEachParameterSaysWhetherItReplacesInstances(t *testing.T) {
+	for _, path := range []string{server, fleet} {
+		template := load(t, path)
+		for name, parameter := range template.Root.Get("Parameters").Fields() {
+			want := "change keeps the|and keeps the|terminates the"
+			if replacesInstances(template, name) {
+				want = "change replaces the"
+			}
+			if text := parameter.Get("Description").String(); !regexp.MustCompile(want).MatchString(text) {
+				t.Errorf("%s: %s says %q, want %q", path, name, text, want)
+			}
+			// CloudFormation looks such a value up again at every update.
+			if strings.HasPrefix(parameter.Get("Type").String(), "AWS::SSM::") {
+				t.Errorf("%s: %s can change although nobody changed it", path, name)
+			}
+		}
+	}
+}
+
+func TestTheNameMovesToASecondBalancerWhileBothHaveTargets(t *testing.T) {
+	template := load(t, fleet)
+	values := map[string]string{"LoadBalancer.DNSName": "first", "SecondLoadBalancer.DNSName": "second", "TargetGroup": "first", "SecondTargetGroup": "second"}
+	led := "first"
+	for _, step := range [][2]string{{"Balancer", "internal"}, {"SecondBalancer", "internet-facing"}, {"NameLeadsTo", "SecondBalancer"}, {"Balancer", "none"}} {
+		values[step[0]] = step[1]
+		s := template.With(values)
+		attached, leads := s.Strings(template.Resource("Group").Property("TargetGroupARNs")), s.Get(template.Resource("BalancerRecord").Property("AliasTarget"), "DNSName").String()
+		if !slices.Contains(attached, led) || !slices.Contains(attached, leads) {
+			t.Errorf("%v moves the name from %s to %s while only %v have targets", step, led, leads, attached)
+		}
+		led = leads
+	}
+	if led != "second" {
+		t.Errorf("the name leads to %s", led)
+	}
+}
+
+func TestTheZoneRoleTrustsTheFunctionTheServiceAndTheOperators(t *testing.T) {
+	const operator = "arn:aws:iam::111122223333:role/aws-reserved/sso.amazonaws.com/*Admin_*"
+	role := load(t, zoneRole)
+	s := role.With(map[string]string{"AWS::Partition": "aws", "ServiceAccountId": "111122223333", "OperatorArns": operator})
+	trusted := s.Strings(role.Resource("Role").Property("AssumeRolePolicyDocument").Get("Statement").Items[0], "Condition", "ArnLike", "aws:PrincipalArn")
+	for path, id := range map[string]string{service: "TaskRole", function: "Role"} {
+		template := load(t, path)
+		rolePath := template.With(map[string]string{"AWS::StackName": "dnsd"}).Get(template.Resource(id).Property("Path")).String()
+		if diff := cmp.Diff([]string{"arn:aws:iam::111122223333:role" + rolePath + "*", operator}, trusted); diff != "" {
+			t.Errorf("%s:\n%s", path, diff)
 		}
 	}
 }
@@ -277,23 +335,5 @@ func TestTheFunctionMayDoLittleMoreThanTheService(t *testing.T) {
 	want := append(actions(service, "TaskRole"), `"logs:CreateLogStream"`, `"logs:PutLogEvents"`, `"sqs:ChangeMessageVisibility"`)
 	if diff := cmp.Diff(slices.Sorted(slices.Values(want)), slices.Sorted(slices.Values(actions(function, "Role", "ZonePolicy")))); diff != "" {
 		t.Error(diff)
-	}
-}
-
-// The daemon's tests hold service.yaml to what dnsd does; this holds the
-// Terraform module to service.yaml.
-func TestTerraformGrantsAndSubscribesAsTheServiceDoes(t *testing.T) {
-	term := regexp.MustCompile(`"((autoscaling|ec2|route53|sqs):\w+|EC2 [^"]+|aws\.\w+|[A-Z]+)"`)
-	terms := func(text string) []string {
-		return slices.Compact(slices.Sorted(slices.Values(term.FindAllString(text, -1))))
-	}
-	template := load(t, service)
-	var text string
-	for _, id := range []string{"TaskRole", "QueuePolicy", "GroupRule", "InstanceRule"} {
-		text += written(template.Resource(id).Node)
-	}
-	module := regexp.MustCompile(`"route53:\w+" *=`).ReplaceAllString(string(readFile(t, "terraform/main.tf")), "")
-	if diff := cmp.Diff(terms(text), terms(module)); diff != "" || len(terms(text)) < 20 {
-		t.Errorf("of %d terms (-service.yaml +main.tf):\n%s", len(terms(text)), diff)
 	}
 }

@@ -3,6 +3,8 @@
 package deploy
 
 import (
+	"net"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -28,7 +30,7 @@ func TestExternalCDKKeepsTheTemplates(t *testing.T) {
 		before, after := load(t, path), throughCDK(t, path)
 		for id, resource := range before.Root.Get("Resources").Fields() {
 			for _, keys := range [][]string{
-				{"Type"}, {"Condition"}, {"Metadata"}, {"UpdatePolicy"},
+				{"Type"}, {"Condition"}, {"Metadata"}, {"UpdatePolicy"}, {"CreationPolicy"},
 				{"Properties", "LifecycleHookSpecificationList"},
 			} {
 				if diff := cmp.Diff(written(resource.Get(keys...)), written(after.Root.Get("Resources", id).Get(keys...))); diff != "" {
@@ -92,6 +94,32 @@ func TestExternalUserDataPassesShellcheck(t *testing.T) {
 			if out, err := shellcheck.CombinedOutput(); err != nil || !strings.HasPrefix(script, "#!/bin/bash\n") {
 				t.Errorf("%s %v: %v\n%s\n%s", path, s.Settings(), err, out, script)
 			}
+		}
+	}
+}
+
+func TestExternalAFleetsInstanceSignalsWhetherItServes(t *testing.T) {
+	template, dir := load(t, fleet), t.TempDir()
+	for name, program := range map[string]string{"cfn-signal": `echo "signal $2"`, "hostname": "echo 127.0.0.1"} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+program+"\n"), 0o755); err != nil {
+			t.Fatal(err)
+		}
+	}
+	_, port, _ := net.SplitHostPort(freeAddress(t))
+	serve := `node -e "require('net').createServer(() => process.exit()).listen(` + port + `, '127.0.0.1')"`
+	for _, c := range []struct{ bootScript, want string }{
+		{"", "signal 0\n"},
+		{"no-such-service start", "signal 1\n"},
+		{"sleep 1\n" + serve, "signal 0\n"},
+		{"echo started nothing >/dev/null", ""},
+	} {
+		s := template.With(map[string]string{"BootScript": c.bootScript, "Port": port, "AWS::StackName": "web", "AWS::Region": "eu-west-1"})
+		userData := s.Get(template.Resource("LaunchTemplate").Property("LaunchTemplateData").Get("UserData", "Fn::Base64")).String()
+		// Only a script that must not signal is given up on soon.
+		boot := exec.CommandContext(t.Context(), "timeout", map[bool]string{true: "3", false: "60"}[c.want == ""], "bash", "-c", userData)
+		boot.Env = append(os.Environ(), "PATH="+dir+":"+os.Getenv("PATH"), "TMPDIR="+dir)
+		if out, _ := boot.Output(); string(out) != c.want {
+			t.Errorf("%q gives %q, want %q", c.bootScript, out, c.want)
 		}
 	}
 }

@@ -5,6 +5,7 @@ package deploy
 import (
 	"bufio"
 	"context"
+	"crypto/rand"
 	"fmt"
 	"io"
 	"os"
@@ -23,6 +24,7 @@ import (
 	astypes "github.com/aws/aws-sdk-go-v2/service/autoscaling/types"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
 	"github.com/aws/aws-sdk-go-v2/service/route53"
+	r53types "github.com/aws/aws-sdk-go-v2/service/route53/types"
 	"github.com/aws/aws-sdk-go-v2/service/sqs"
 	sqstypes "github.com/aws/aws-sdk-go-v2/service/sqs/types"
 	"github.com/google/go-cmp/cmp"
@@ -85,12 +87,17 @@ func (m *moto) env() []string {
 	}
 }
 
+func (m *moto) createZone(private bool) (id string) {
+	zone := must(route53.NewFromConfig(m.config).CreateHostedZone(m.t.Context(), &route53.CreateHostedZoneInput{
+		Name: new("example.com."), CallerReference: new(rand.Text()), HostedZoneConfig: &r53types.HostedZoneConfig{PrivateZone: private},
+		VPC: map[bool]*r53types.VPC{true: {VPCId: new("vpc-1"), VPCRegion: motoRegion}}[private],
+	}))(m.t)
+	return *zone.HostedZone.Id
+}
+
 func (m *moto) createFleet() {
 	t, ctx := m.t, m.t.Context()
-	zone := must(route53.NewFromConfig(m.config).CreateHostedZone(ctx, &route53.CreateHostedZoneInput{
-		Name: new("example.com."), CallerReference: new("dnsd"),
-	}))(t)
-	m.zone = *zone.HostedZone.Id
+	m.zone = m.createZone(false)
 	m.queue = *must(sqs.NewFromConfig(m.config).CreateQueue(ctx, &sqs.CreateQueueInput{QueueName: new("dnsd")}))(t).QueueUrl
 	groups := autoscaling.NewFromConfig(m.config)
 	must(groups.CreateLaunchConfiguration(ctx, &autoscaling.CreateLaunchConfigurationInput{

@@ -5,4 +5,4 @@ source "$(dirname "$0")/../lib.sh"
 need_apt shellcheck
 installed
 
-shellcheck --external-sources .ci/run .ci/lib.sh .ci/checks/*.sh deploy/*.sh deploy/packaging/*.sh
+shellcheck --external-sources .ci/run .ci/lib.sh .ci/checks/*.sh .ci/slow/*.sh .ci/slow/guest/*.sh deploy/*.sh deploy/packaging/*.sh

@@ -9,6 +9,10 @@ installed
 arch=$(go env GOARCH)
 make --silent dist ARCHES="$arch" VERSION=v1.2.3
 (cd dist && sha256sum --check SHA256SUMS)
+cp dist/SHA256SUMS "$scratch/first"
+sleep 2 # archives hold times to the second
+(umask 077 && make --silent dist ARCHES="$arch" VERSION=v1.2.3)
+cmp "$scratch/first" dist/SHA256SUMS || fail "two builds of one commit differ"
 files=$PWD/dist/dnsd_v1.2.3_linux_$arch
 
 # A root of its own keeps the package off this machine. dpkg's own database is
@@ -26,10 +30,18 @@ cmp deploy/systemd/dnsd.service "$root/usr/lib/systemd/system/dnsd.service"
 [[ $("$root/usr/bin/dnsd" version) == *v1.2.3* ]] || fail "the binary does not know its version"
 
 tar -xOf "$files.tar.gz" --wildcards '*/dnsd' | cmp - "$root/usr/bin/dnsd"
-rpm --query --dump --package "$files.rpm" | grep "^/usr/bin/dnsd .* $(sha256sum <"$root/usr/bin/dnsd" | cut -d ' ' -f 1) 0100755 "
+rpm_root=$scratch/rpm
+install -D "$(command -v busybox)" "$rpm_root/bin/sh"
+rpm --root "$rpm_root" --nodeps --install "$files.rpm"
+cmp "$rpm_root/usr/bin/dnsd" "$root/usr/bin/dnsd"
+cmp "$rpm_root/usr/lib/systemd/system/dnsd.service" deploy/systemd/dnsd.service
+[[ $(stat --format %a "$rpm_root/etc/dnsd/dnsd.env") == 600 ]] || fail "others can read the .rpm's dnsd.env"
+rpm --root "$rpm_root" --erase dnsd
+[[ ! -e $rpm_root/usr/bin/dnsd ]] || fail "erasing the .rpm left the binary behind"
 
 git clone --quiet . "$scratch/clone"
 GOBIN=$scratch/gobin go -C "$scratch/clone" install ./cmd/dnsd
+[[ $("$scratch/gobin/dnsd" version) == *$(git rev-parse HEAD | cut -c 1-12)* ]] || fail "a binary from go install does not know its commit"
 
 # The demos mostly wait, so they run side by side.
 cd "$scratch"

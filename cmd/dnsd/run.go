@@ -48,8 +48,8 @@ func (r *runCmd) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	log.Info("listening", zap.Stringer("address", listener.Addr()), zap.String("version", version))
-	engine.Metrics().DescribeProcess(version, strings.TrimSpace(r.Queue) != "")
+	log.Info("listening", zap.Stringer("address", listener.Addr()), zap.String("version", buildVersion()))
+	engine.Metrics().DescribeProcess(buildVersion(), strings.TrimSpace(r.Queue) != "")
 	engine.Metrics().WatchLog(c.log.droppedLines)
 	parts, ctx := errgroup.WithContext(ctx)
 	parts.Go(func() error { return engine.Run(ctx) })

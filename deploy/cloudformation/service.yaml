@@ -254,6 +254,9 @@ Resources:
       VpcId: !Ref VpcId
       SecurityGroupEgress:
         - {IpProtocol: tcp, FromPort: 443, ToPort: 443, CidrIp: 0.0.0.0/0}
+        # Security groups let Amazon's resolver pass, but not DNS servers of the VPC's own.
+        - {IpProtocol: udp, FromPort: 53, ToPort: 53, CidrIp: 0.0.0.0/0}
+        - {IpProtocol: tcp, FromPort: 53, ToPort: 53, CidrIp: 0.0.0.0/0}
 
   Cluster:
     Type: AWS::ECS::Cluster

@@ -1,5 +1,5 @@
 AWSTemplateFormatVersion: "2010-09-09"
-Description: Lets dnsd in another account write to hosted zones in this one. Deploy it before service.yaml.
+Description: Lets dnsd in another account write to hosted zones in this one. Deploy it first, and delete it last.
 
 Parameters:
   ZoneIds:
@@ -14,15 +14,26 @@ Parameters:
     ConstraintDescription: must be twelve digits
   ServiceStackName:
     Type: String
-    Description: The name that the stack of service.yaml has there, or will have.
-    AllowedPattern: "[A-Za-z][A-Za-z0-9-]*"
+    Description: >-
+      The name that the stack of function.yaml or service.yaml has there, or will have.
+      For a function that is nested in the stack web as the resource Dnsd, give web-Dnsd-*.
+    AllowedPattern: '[A-Za-z][A-Za-z0-9-]*\*?'
     Default: dnsd
+  OperatorArns:
+    Type: String
+    Description: >-
+      Roles or users of that account, separated by commas, that may run dnsd status, doctor, sync and purge
+      on these zones. A * stands for any text, as in a role of IAM Identity Center.
+    AllowedPattern: '(arn:[a-z-]+:iam::[0-9]{12}:(role|user)/[^,\s]+(,arn:[a-z-]+:iam::[0-9]{12}:(role|user)/[^,\s]+)*)?'
+    ConstraintDescription: must be ARNs of IAM roles or users, not of assumed-role sessions, with commas and no spaces between them
+    Default: ""
   ExternalId:
     Type: String
-    Description: If set, dnsd must present it (Route53ExternalId in service.yaml).
+    Description: If set, dnsd must present it (Route53ExternalId, or --route53-external-id).
     Default: ""
 
 Conditions:
+  HasOperators: !Not [!Equals [!Ref OperatorArns, ""]]
   HasExternalId: !Not [!Equals [!Ref ExternalId, ""]]
   InChina: !Equals [!Ref AWS::Partition, aws-cn]
   InGovCloud: !Equals [!Ref AWS::Partition, aws-us-gov]
@@ -37,13 +48,17 @@ Resources:
         Statement:
           - Effect: Allow
             # IAM refuses a principal that does not exist yet, so the condition
-            # narrows the account down to dnsd's role.
+            # narrows the account down to dnsd's role and the operators.
             Principal:
               AWS: !Sub arn:${AWS::Partition}:iam::${ServiceAccountId}:root
             Action: sts:AssumeRole
             Condition:
               ArnLike:
-                aws:PrincipalArn: !Sub arn:${AWS::Partition}:iam::${ServiceAccountId}:role/dnsd/${ServiceStackName}/*
+                aws:PrincipalArn: !Split
+                  - ","
+                  - !Sub
+                    - arn:${AWS::Partition}:iam::${ServiceAccountId}:role/dnsd/${ServiceStackName}/*${More}
+                    - More: !If [HasOperators, !Sub ",${OperatorArns}", ""]
               StringEquals: !If [HasExternalId, {"sts:ExternalId": !Ref ExternalId}, !Ref AWS::NoValue]
       Policies:
         - PolicyName: zones
@@ -84,5 +99,5 @@ Resources:
 
 Outputs:
   RoleArn:
-    Description: Route53RoleArn for service.yaml.
+    Description: Route53RoleArn for dnsd's stack, and --route53-role for the operators.
     Value: !GetAtt Role.Arn

@@ -3,8 +3,16 @@ data "aws_partition" "current" {}
 data "aws_region" "current" {}
 
 locals {
-  arn       = "arn:${data.aws_partition.current.partition}"
-  zone_arns = [for id in var.zone_ids : "${local.arn}:route53:::hostedzone/${id}"]
+  arn          = "arn:${data.aws_partition.current.partition}"
+  has_function = var.function_zip != ""
+
+  environment = merge(
+    { DNSD_QUEUE = aws_sqs_queue.events.url, DNSD_ZONE = join(",", var.zone_ids) },
+    var.owner == "default" ? {} : { DNSD_OWNER = var.owner },
+    var.route53_role_arn == "" ? {} : { DNSD_ROUTE53_ROLE = var.route53_role_arn },
+    var.route53_external_id == "" ? {} : { DNSD_ROUTE53_EXTERNAL_ID = var.route53_external_id },
+    var.settings,
+  )
 
   event_patterns = {
     groups = jsonencode({
@@ -32,10 +40,12 @@ resource "aws_sqs_queue" "events" {
   name = var.name
   # EventBridge cannot use the key alias/aws/sqs, and would deliver nothing.
   sqs_managed_sse_enabled    = true
-  visibility_timeout_seconds = 60
+  visibility_timeout_seconds = local.has_function ? local.function_timeout : 60
+  message_retention_seconds  = local.has_function ? 300 : 345600
   redrive_policy = jsonencode({
     deadLetterTargetArn = aws_sqs_queue.dead_letters.arn
-    maxReceiveCount     = 5
+    # The function has a message come back for as long as a hook is open.
+    maxReceiveCount = local.has_function ? 1000 : 5
   })
 }
 
@@ -69,7 +79,7 @@ resource "aws_iam_policy" "dnsd" {
   name_prefix = "${var.name}-"
   policy = jsonencode({
     Version = "2012-10-17"
-    Statement = [
+    Statement = concat([
       {
         Sid    = "ReadFleet"
         Effect = "Allow"
@@ -100,30 +110,14 @@ resource "aws_iam_policy" "dnsd" {
         Action   = ["sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ReceiveMessage"]
         Resource = aws_sqs_queue.events.arn
       },
-      {
-        Sid      = "ReadZones"
-        Effect   = "Allow"
-        Action   = ["route53:GetHostedZone", "route53:GetHostedZoneLimit", "route53:ListResourceRecordSets"]
-        Resource = local.zone_arns
-      },
-      {
-        Sid      = "WriteRecords"
-        Effect   = "Allow"
-        Action   = ["route53:ChangeResourceRecordSets"]
-        Resource = local.zone_arns
-        Condition = {
-          "ForAllValues:StringEquals" = {
-            "route53:ChangeResourceRecordSetsActions"     = ["CREATE", "DELETE"]
-            "route53:ChangeResourceRecordSetsRecordTypes" = ["A", "AAAA", "PTR", "SRV", "TXT"]
-          }
-        }
-      },
-      {
-        Sid      = "FollowChanges"
-        Effect   = "Allow"
-        Action   = ["route53:GetChange"]
-        Resource = "${local.arn}:route53:::change/*"
-      },
-    ]
+      ],
+      [for statement in module.zones.statements : statement if var.route53_role_arn == ""],
+      [for arn in compact([var.route53_role_arn]) : { Sid = "ZonesElsewhere", Effect = "Allow", Action = ["sts:AssumeRole"], Resource = arn }],
+    )
   })
+}
+
+module "zones" {
+  source   = "./zone-statements"
+  zone_ids = var.zone_ids
 }

@@ -5,9 +5,10 @@ output "policy_arn" {
 
 output "environment" {
   description = "The environment of `dnsd run`."
-  value = {
-    AWS_REGION = data.aws_region.current.region
-    DNSD_QUEUE = aws_sqs_queue.events.url
-    DNSD_ZONE  = join(",", var.zone_ids)
-  }
+  value       = merge({ AWS_REGION = data.aws_region.current.region }, local.environment)
+}
+
+output "function_name" {
+  description = "The function, if there is one."
+  value       = one(aws_lambda_function.dnsd[*].function_name)
 }

@@ -13,7 +13,7 @@ func oneLaunch() {
 	r.group("web", "{id}", 0, 0)
 	r.settle()
 	report("one launch", "%s", r.singles("web", 10))
-	report("peak memory, 10 names", "%s", r.peakMemory())
+	report("peak memory, 10 names", "%s", peakMemory(r.daemon))
 }
 
 func burst(n int) { burstOn(newRig(awssim.Config{}, 1), "", n) }
@@ -42,5 +42,5 @@ func emptyZone() {
 	r.ResetCounts()
 	time.Sleep(time.Minute)
 	report("an idle minute, 4000 names", "%s", r.requests())
-	report("peak memory, 4000 names", "%s", r.peakMemory())
+	report("peak memory, 4000 names", "%s", peakMemory(r.daemon))
 }

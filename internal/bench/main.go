@@ -47,6 +47,7 @@ func main() {
 		{"audit", duringAudit}, {"backlog", behindBacklog}, {"large-group", intoLargeGroup},
 		{"groups", manyGroups}, {"zones", manyZones}, {"pool", largePool}, {"slots", slots}, {"steady", steadyEvents}, {"hooks", manyHooks},
 		{"old-limit", oldLimit}, {"neighbour", neighbour}, {"commands", commands}, {"start", atTheStart}, {"scale", scale},
+		{"function", function},
 	} {
 		if selected.MatchString(b.name) {
 			b.run()

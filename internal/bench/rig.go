@@ -207,10 +207,10 @@ func (r *rig) requests() string {
 	return fmt.Sprintf("%d requests, %d throttled", r.Calls("route53"), r.Throttles("route53"))
 }
 
-// peakMemory returns the daemon's largest resident set so far, as Linux counts
+// peakMemory returns a process's largest resident set so far, as Linux counts
 // it, and how much of the present one is the binary's own mapped pages.
-func (r *rig) peakMemory() string {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.daemon.Process.Pid))
+func peakMemory(process *exec.Cmd) string {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.Process.Pid))
 	field := func(name string) string {
 		match := regexp.MustCompile(name + `:\s*(\d+) kB`).FindSubmatch(status)
 		if match == nil {

@@ -79,7 +79,7 @@ func scale() {
 		began := time.Now()
 		singles := r.singles("g0", 9)
 		time.Sleep(time.Until(began.Add(time.Minute)))
-		calls, memory := fmt.Sprintf("%d Auto Scaling, %d EC2, %d Route 53", r.Calls("autoscaling"), r.Calls("ec2"), r.Calls("route53")), r.peakMemory()
+		calls, memory := fmt.Sprintf("%d Auto Scaling, %d EC2, %d Route 53", r.Calls("autoscaling"), r.Calls("ec2"), r.Calls("route53")), peakMemory(r.daemon)
 		r.close()
 		cpu := r.daemon.ProcessState.UserTime() + r.daemon.ProcessState.SystemTime()
 		work := fmt.Sprint(names, " instances")

@@ -7,8 +7,11 @@ import (
 	"dnsd/internal/stored"
 )
 
-// longestWrite is how long after its marker's time a write can take effect: the deadline of a call.
-const longestWrite = 10 * time.Second
+const (
+	// longestWrite is how long after its marker's time a write can take effect: the deadline of a call.
+	longestWrite = 10 * time.Second
+	clockError   = time.Second
+)
 
 // PutThaw takes in that the process has been frozen, or did not exist, for a
 // time in which others have done its work.
@@ -32,8 +35,9 @@ func (s *Store) date(n *Name, changed bool, now time.Time) {
 // dateByMarker follows date when a read has found a new marker.
 func (s *Store) dateByMarker(n *Name, now time.Time) {
 	if !s.Thawed.IsZero() && n.Marker != nil && !n.Marker.Written().IsZero() {
-		n.Barrier = pace.Sooner(now, n.Marker.Written().Add(longestWrite))
-		n.Change = Assumed(n.Barrier)
+		// Its writer knew nothing that came after its time.
+		n.Barrier = pace.Sooner(now, n.Marker.Written().Add(clockError))
+		n.Change = Assumed(pace.Sooner(now, n.Marker.Written().Add(longestWrite)))
 	}
 }
 

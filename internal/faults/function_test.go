@@ -19,15 +19,28 @@ type sandboxes struct {
 	frozen []*core.Core
 	// cold is the share of invocations that get a new core although one is frozen.
 	cold float64
+	// batches wait until one of the two that are served at a time is done, as in function.yaml.
+	batches [][]core.Event
+	serving int
+}
+
+func (r *replica) serveBatches() {
+	for s := r.function; s.serving < 2 && len(s.batches) > 0; s.batches = s.batches[1:] {
+		s.serving++
+		r.invoke(core.Invocation{Events: s.batches[0]}, func() {
+			s.serving--
+			r.after(0, r.serveBatches)
+		})
+	}
 }
 
 func (r *replica) schedule() {
-	r.invoke(core.Invocation{Pass: true})
+	r.invoke(core.Invocation{Pass: true}, func() {})
 	r.after(reconcile.DefaultInterval, r.schedule)
 }
 
 // invoke drives one core until it is idle, as the engine does.
-func (r *replica) invoke(invocation core.Invocation) {
+func (r *replica) invoke(invocation core.Invocation, done func()) {
 	s, order := r.function, r.w.order
 	c := core.New(s.cfg, order.Uint64(), time.Now())
 	if len(s.frozen) > 0 {
@@ -38,7 +51,9 @@ func (r *replica) invoke(invocation core.Invocation) {
 		s.frozen = append(s.frozen[:i], s.frozen[i+1:]...)
 	}
 	invocation.LeaveBy = time.Now().Add(invocationTime)
-	invocation.StayUntil = time.Now().Add(invocationTime / 2)
+	if invocation.Pass || order.IntN(4) == 0 {
+		invocation.StayUntil = time.Now().Add(invocationTime / 2)
+	}
 	c.Invoke(time.Now(), invocation)
 
 	ctx, cancel := context.WithCancel(context.Background())
@@ -65,6 +80,7 @@ func (r *replica) invoke(invocation core.Invocation) {
 		}
 		if at := out.Wake; out.Idle || out.Fatal != nil {
 			cancel()
+			done()
 			leave()
 		} else if !at.Equal(wake) {
 			wake = at

@@ -75,7 +75,8 @@ func (r *replica) receive() {
 
 func (r *replica) hear(heard []core.Event) {
 	if r.function != nil {
-		r.invoke(core.Invocation{Events: heard})
+		r.function.batches = append(r.function.batches, heard)
+		r.serveBatches()
 		return
 	}
 	for _, e := range heard {

@@ -3,6 +3,7 @@
 package function
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -58,13 +59,17 @@ func Unusable(err error, log *zap.Logger) *Function {
 func (f *Function) Invoke(ctx context.Context, payload []byte) ([]byte, error) {
 	var p struct {
 		resourceRequest
-		Records []record
+		Records   []record
+		Terraform struct{ Action string } `json:"tf"`
 	}
 	// A payload that fits neither form is read as an event, which says what is wrong with it.
 	_ = json.Unmarshal(payload, &p)
 	switch {
 	case p.RequestType != "" && p.ResponseURL != "":
 		return []byte("null"), f.serveResource(ctx, p.resourceRequest)
+	case p.Terraform.Action != "":
+		_, err := f.carryOut(ctx, cmp.Or(terraformRequests[p.Terraform.Action], p.Terraform.Action), payload)
+		return []byte("null"), err
 	case f.unusable != nil:
 		return nil, f.unusable
 	case len(p.Records) > 0 && p.Records[0].EventSource == "aws:sqs":

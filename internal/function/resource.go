@@ -73,10 +73,13 @@ func (p properties) physicalID() string {
 	return fmt.Sprintf("dnsd-%x", sum[:6])
 }
 
+// terraformRequests maps the actions of an aws_lambda_invocation to CloudFormation's.
+var terraformRequests = map[string]string{"create": "Create", "update": "Update", "delete": "Delete"}
+
 // serveResource returns an error only if CloudFormation could not be answered.
 func (f *Function) serveResource(ctx context.Context, request resourceRequest) error {
 	answer := resourceAnswer{resourceIDs: request.resourceIDs, Status: "SUCCESS"}
-	wanted, err := f.carryOut(ctx, request)
+	wanted, err := f.carryOut(ctx, request.RequestType, request.ResourceProperties)
 	switch deletes := request.RequestType == "Delete"; {
 	case err == nil && !deletes:
 		answer.PhysicalID = wanted.physicalID()
@@ -88,14 +91,14 @@ func (f *Function) serveResource(ctx context.Context, request resourceRequest) e
 	return f.send(ctx, request.ResponseURL, answer)
 }
 
-func (f *Function) carryOut(ctx context.Context, request resourceRequest) (wanted properties, err error) {
+func (f *Function) carryOut(ctx context.Context, requestType string, given json.RawMessage) (wanted properties, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			f.log.Error("panic", zap.Stack("stack"))
 			err = fmt.Errorf("dnsd has a fault: %v; the function's log has more", cause)
 		}
 	}()
-	if len(request.ResourceProperties) > 0 && json.Unmarshal(request.ResourceProperties, &wanted) != nil {
+	if len(given) > 0 && json.Unmarshal(given, &wanted) != nil {
 		return wanted, errors.New("the property Group must be one group's name, and ZoneIds a list; write Group: !Ref YourGroup")
 	}
 	if wanted.Group = strings.TrimSpace(wanted.Group); f.unusable != nil {
@@ -103,7 +106,7 @@ func (f *Function) carryOut(ctx context.Context, request resourceRequest) (wante
 	}
 	invocation := within(ctx, answerTime)
 	invocation.Pass, invocation.Confirm = true, true
-	switch request.RequestType {
+	switch requestType {
 	case "Create", "Update":
 		invocation.Group = wanted.Group
 		return wanted, insist(ctx, f.engine, invocation, (*core.Core).Unpublished)
@@ -115,7 +118,7 @@ func (f *Function) carryOut(ctx context.Context, request resourceRequest) (wante
 		}
 		return wanted, err
 	}
-	return wanted, fmt.Errorf("the request type %q is unknown", request.RequestType)
+	return wanted, fmt.Errorf("the request type %q is unknown", requestType)
 }
 
 // engineFor returns an engine that has some zones besides the function's own.

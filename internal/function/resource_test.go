@@ -183,3 +183,22 @@ func TestCloudFormationAlwaysGetsAnAnswer(t *testing.T) {
 		}
 	})
 }
+
+func TestTerraformsInvocationDoesWhatTheCustomResourceDoes(t *testing.T) {
+	scenario(t, func(w *world) {
+		request := func(action string) string {
+			return fmt.Sprintf(`{"ZoneIds":[%q],"tf":{"action":%q,"prev_input":null}}`, w.zone, action)
+		}
+		member := w.group("web", everyKind, 1)[0]
+		w.invoke(request("create"))
+		w.wantInSync("web", member.PrivateIP)
+		w.DeleteGroup("web")
+		w.DenyWrites(w.zone, true)
+		if _, err := w.lambda.Invoke(w.ctx, request("delete")); err == nil {
+			w.t.Error("Terraform would go on and leave the records")
+		}
+		w.DenyWrites(w.zone, false)
+		w.invoke(request("delete"))
+		w.wantEmpty(w.zone)
+	})
+}

@@ -21,9 +21,16 @@ variable "subnet_ids" {
   type        = list(string)
 }
 
+variable "function_zip" {
+  description = "The file that `make zip` builds, to run dnsd as a function. Empty leaves running it to you."
+  type        = string
+  default     = ""
+}
+
 module "dnsd" {
-  source   = "./.."
-  zone_ids = [var.zone_id]
+  source       = "./.."
+  zone_ids     = [var.zone_id]
+  function_zip = var.function_zip
 }
 
 resource "aws_launch_template" "web" {
@@ -34,6 +41,7 @@ resource "aws_launch_template" "web" {
 
 resource "aws_autoscaling_group" "web" {
   # The rules, their targets and the queue's policy must precede the first launch.
+  # The function must outlast the group, to remove its records.
   depends_on = [module.dnsd]
 
   name_prefix         = "web-"
