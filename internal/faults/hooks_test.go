@@ -121,6 +121,10 @@ func (w *world) judgeSlotDrain(a awssim.Action, g group) {
 		if c.member != a.InstanceID || !c.own || !c.cuts || c.rank != serving || !slices.Contains(set.Values, c.value) || g.held || w.contested(c.dnsName) || !w.meddled[c.dnsName].IsZero() {
 			continue
 		}
+		// Allowance: a stopped instance needs no drain, and may be started just after it was described.
+		if !w.owed[c.fact].throughout(began) {
+			continue
+		}
 		versions := w.versions[c.record]
 		cutSince := !versions[len(versions)-1].since.Before(began)
 		if set.TTL > 10 || cutSince && time.Until(w.cachedUntil[c.fact]) > 10*time.Second+w.propagation {

@@ -7,6 +7,26 @@ import (
 )
 
 var pastSlotFaults = []pastFault{
+	{"a vacancy stays kept for a group that one listing lacks", awssim.Config{}, func(w *world) {
+		var members []awssim.Instance
+		first := w.start()
+		for _, name := range []string{"a", "b"} {
+			w.sim.AddGroup(name, map[string]string{"dnsd:name": "n{n}.corp.test"})
+			members = append(members, w.sim.Launch(name, awssim.LaunchOptions{Zone: "eu-west-1a"}))
+			w.pass(3 * time.Second)
+		}
+		w.sim.TerminateForReplacement(members[0].ID, members[1].ID)
+		w.pass(5 * time.Second)
+		first.stop()
+		replacement := w.sim.Launch("b", awssim.LaunchOptions{Zone: "eu-west-1b", Replacement: true})
+		w.sim.SetDesired("b", 2)
+		another := w.sim.Launch("b", awssim.LaunchOptions{Zone: "eu-west-1b", Replacement: true})
+		w.cast("omission", 5*time.Second, omitOnce("a"))
+		w.start()
+		w.pass(noticeTime)
+		w.expectValues("n0.corp.test", parkedAt["A"])
+		w.sim.Terminate(replacement.ID, another.ID)
+	}},
 	{"a member ends the parking although its slot record cannot be read", awssim.Config{}, func(w *world) {
 		w.addZone(publicZone)
 		w.addWeb(0, "name=web.corp.test n{n}."+domainOf(publicZone), "empty=park")

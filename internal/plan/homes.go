@@ -28,14 +28,16 @@ func (a *assignment) setHome(c candidate, slot int) {
 // keepVacancies keeps each vacancy for the group that left it, while that wants
 // a member for it. A group that wants all that is left of a range of its own has that kept too.
 func (a *assignment) keepVacancies() {
-	a.kept = map[int]*group{}
+	a.kept, a.unclear = map[int]*group{}, map[int]bool{}
 	keeps := map[*group]int{}
 	for slot, home := range a.homes {
 		if home.Group == "" || home.Released || !a.free(slot) {
 			continue
 		}
 		g := a.groupOf(home.Group)
-		if s := a.shares[g]; s != nil && keeps[g] < s.room && (s.elastic || s.slots.Has(slot)) {
+		if g == nil && a.awaitsStranger(home.Group) {
+			a.unclear[slot] = true
+		} else if s := a.shares[g]; s != nil && keeps[g] < s.room && (s.elastic || s.slots.Has(slot)) {
 			a.kept[slot] = g
 			keeps[g]++
 		} else if g == nil || s != nil || !g.mistyped() || g.Deleting {
@@ -53,7 +55,7 @@ func (a *assignment) keepVacancies() {
 			continue
 		}
 		for slot := s.slots.First; slot < s.slots.End; slot++ {
-			if a.free(slot) && a.kept[slot] == nil {
+			if a.free(slot) && a.kept[slot] == nil && !a.unclear[slot] {
 				open = append(open, slot)
 			}
 		}
@@ -63,6 +65,15 @@ func (a *assignment) keepVacancies() {
 			}
 		}
 	}
+}
+
+// awaitsStranger reports whether a group that is known only from a home may still exist.
+func (a *assignment) awaitsStranger(hash string) bool {
+	if !slices.Contains(a.strangers, hash) {
+		a.strangers = append(a.strangers, hash)
+		a.homesRecord.strangers = append(a.homesRecord.strangers, hash)
+	}
+	return a.doubt("home of " + hash)
 }
 
 // fit is how well a vacancy suits a member. The best is the least.
@@ -84,7 +95,7 @@ func (a *assignment) fitOf(g *group, home stored.Home, slot int) fit {
 		last = a.homes[slot]
 	}
 	switch keeper := a.kept[slot]; {
-	case keeper != g && (keeper != nil || !a.shares[g].slots.Has(slot)):
+	case a.unclear[slot], keeper != g && (keeper != nil || !a.shares[g].slots.Has(slot)):
 		return misfit
 	case keeper == g && last == home:
 		return keptInAZ

@@ -128,6 +128,8 @@ type assignment struct {
 	shares      map[*group]*share
 	// kept says which group each vacancy is kept for, if any.
 	kept map[int]*group
+	// unclear marks the vacancies that may be kept for a group that is not known.
+	unclear map[int]bool
 	// leaving counts the holders that are about to give their slots up.
 	leaving map[stored.Home]int
 }
