@@ -64,6 +64,8 @@ func TestTofuAppliesTheExampleAndDestroyLeavesNoRecord(t *testing.T) {
 		t.Errorf("the environment is %v: %v", outputs.Environment, err)
 	}
 
+	// moto does not speak the protocol in which the provider makes alarms.
+	variables = append(variables, "-exclude=module.dnsd.aws_cloudwatch_metric_alarm.failures", "-exclude=module.dnsd.aws_cloudwatch_metric_alarm.lasting_problems")
 	variables = append(variables, "-var=function_zip="+m.shell("pwd")+"/dist/function.zip")
 	tofu(append([]string{"apply"}, variables...)...)
 	if made := m.recordSets() - empty; made != 6 {

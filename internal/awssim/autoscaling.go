@@ -40,7 +40,7 @@ func (s *Sim) serveAutoScaling(req *request, doc *document) error {
 	case "RecordLifecycleActionHeartbeat":
 		return s.recordHeartbeat(req)
 	}
-	return unknownAction(req)
+	return s.provision(req)
 }
 
 func (r *request) maxRecords(most int) (int, error) {

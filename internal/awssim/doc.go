@@ -32,7 +32,8 @@
 //   - Watching: [Sim.Calls], [Sim.Throttles], [Sim.OnWrite], [Sim.OnActionEnd],
 //     [Sim.OnFleetChange], [Sim.NextTimer].
 //
-// Groups never launch or terminate by themselves: the caller tells the story.
+// Groups never launch or terminate by themselves: the caller tells the story, or
+// a client sets the desired capacity.
 // Naming a zone, group or queue that was never added panics. An operation that
 // does not fit an instance's present state does nothing and reports false, so a
 // random history need not track states.

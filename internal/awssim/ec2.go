@@ -21,7 +21,7 @@ func (s *Sim) serveEC2(req *request, doc *document) error {
 	case "DescribeSpotInstanceRequests":
 		return s.describeSpotRequests(req, asOf, doc)
 	}
-	return unknownAction(req)
+	return s.provision(req)
 }
 
 // visibleAt returns the instance as EC2 showed it at a time, or nil.

@@ -160,6 +160,10 @@ func (s *Sim) editGroup(name string, edit func(*groupState)) {
 func (s *Sim) AddGroup(name string, tags map[string]string) {
 	s.lock()
 	defer s.unlock()
+	s.addGroup(name, tags)
+}
+
+func (s *Sim) addGroup(name string, tags map[string]string) *group {
 	defer s.drawUUIDsWithIDs()()
 	g := s.fleet.groupByName[name]
 	if g == nil {
@@ -172,6 +176,7 @@ func (s *Sim) AddGroup(name string, tags map[string]string) {
 	}
 	g.arn, g.created = s.arn(serviceAutoScaling, "autoScalingGroup:"+s.uuid()+":autoScalingGroupName/"+name), s.now
 	*g.edit(s) = groupState{exists: true, tags: maps.Clone(tags)}
+	return g
 }
 
 // SetTag adds or changes a tag of a group.
@@ -220,7 +225,10 @@ func (s *Sim) ForceDeleteGroup(name string) { s.deleteGroup(name, true) }
 func (s *Sim) deleteGroup(name string, force bool) {
 	s.lock()
 	defer s.unlock()
-	g := s.group(name)
+	s.dissolve(s.group(name), force)
+}
+
+func (s *Sim) dissolve(g *group, force bool) {
 	state := g.edit(s)
 	state.deleting, state.desired = true, 0
 	if force {

@@ -71,6 +71,7 @@ type Sim struct {
 	writeObservers    []func(Write)
 
 	fleet           fleet
+	launchTemplates map[string]bool
 	scalingCalls    bucket
 	zonesDown       map[string]bool // by availability zone
 	activitiesBegun int
@@ -101,22 +102,23 @@ func New(cfg Config) *Sim {
 	cfg.Requests = cmp.Or(cfg.Requests, Bucket{Burst: 50, PerSecond: 10})
 	cfg.Changes = cmp.Or(cfg.Changes, Bucket{Burst: 1500, PerSecond: 100})
 	return &Sim{
-		cfg:          cfg,
-		done:         make(chan struct{}),
-		ids:          rand.New(rand.NewPCG(cfg.Seed, 0)),
-		uuids:        rand.New(rand.NewPCG(cfg.Seed, 1)),
-		replies:      rand.New(rand.NewPCG(cfg.Seed, 2)),
-		zones:        map[string]*zone{},
-		requests:     newBucket(cfg.Requests, cfg.NoRateLimits),
-		changes:      newBucket(cfg.Changes, cfg.NoRateLimits),
-		fleet:        fleet{groupByName: map[string]*group{}, instanceByID: map[string]*instance{}},
-		scalingCalls: newBucket(cfg.ScalingCalls, cfg.ScalingCalls == Bucket{}),
-		zonesDown:    map[string]bool{},
-		queues:       map[string]*queue{},
-		roles:        map[string]string{},
-		accounts:     map[string]string{},
-		calls:        map[string]int{},
-		throttles:    map[string]int{},
+		cfg:             cfg,
+		done:            make(chan struct{}),
+		ids:             rand.New(rand.NewPCG(cfg.Seed, 0)),
+		uuids:           rand.New(rand.NewPCG(cfg.Seed, 1)),
+		replies:         rand.New(rand.NewPCG(cfg.Seed, 2)),
+		zones:           map[string]*zone{},
+		requests:        newBucket(cfg.Requests, cfg.NoRateLimits),
+		changes:         newBucket(cfg.Changes, cfg.NoRateLimits),
+		fleet:           fleet{groupByName: map[string]*group{}, instanceByID: map[string]*instance{}},
+		scalingCalls:    newBucket(cfg.ScalingCalls, cfg.ScalingCalls == Bucket{}),
+		launchTemplates: map[string]bool{},
+		zonesDown:       map[string]bool{},
+		queues:          map[string]*queue{},
+		roles:           map[string]string{},
+		accounts:        map[string]string{},
+		calls:           map[string]int{},
+		throttles:       map[string]int{},
 	}
 }
 
