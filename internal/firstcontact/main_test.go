@@ -30,6 +30,7 @@ func (a attempt) try(t *testing.T) (report string, err error) {
 		}
 		sim.AddGroup("theirs", map[string]string{"dnsd:name": "theirs.example.com"})
 		sim.Launch("theirs", awssim.LaunchOptions{})
+		time.Sleep(time.Minute)
 		sim.Intercept(a.fault)
 		before := fmt.Sprint(sim.Records(zone), sim.Groups())
 		ctx, cancel := context.WithCancel(t.Context())
