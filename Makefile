@@ -6,8 +6,8 @@ ARCHES ?= amd64 arm64
 SEEDS ?= 1000
 
 # For the function. Lambda's name for amd64 is x86_64.
-ARCH ?= arm64
-STACK ?= dnsd
+ARCH = arm64
+STACK = dnsd
 UPLOAD = deploy/upload.sh dist/function.zip $$($(PACK) sum dist/function.zip | cut -c 1-64) $(BUCKET)
 ARCHITECTURE = $(ARCH:amd64=x86_64)
 # Version 1 of the AWS CLI does not read AWS_REGION.
@@ -50,7 +50,10 @@ zip:
 	$(PACK) dist/function.zip bootstrap=dist/bootstrap function.yaml=deploy/cloudformation/function.yaml
 	@rm dist/bootstrap
 
-upload: zip
+# What nests the function takes it to be for arm64.
+upload:
+	$(if $(filter arm64,$(ARCH)),,$(error make upload is for arm64 only; leave ARCH out))
+	@$(MAKE) --no-print-directory zip >&2
 	@$(UPLOAD)
 
 # Parameters that are not given keep the values that the stack has.
@@ -60,7 +63,10 @@ deploy:
 	@set -e; artifact=$$($(UPLOAD)); \
 	aws cloudformation deploy --stack-name $(STACK) --capabilities CAPABILITY_IAM --no-fail-on-empty-changeset \
 		--template-file deploy/cloudformation/function.yaml --parameter-overrides $$artifact Architecture=$(ARCHITECTURE) \
-		ZoneIds=$(subst $(space),$(comma),$(strip $(subst /hostedzone/,,$(subst $(comma), ,$(ZONE))))) $(PARAMETERS)
+		ZoneIds=$(subst $(space),$(comma),$(strip $(subst /hostedzone/,,$(subst $(comma), ,$(ZONE))))) $(PARAMETERS) || { \
+		aws cloudformation describe-stack-events --stack-name $(STACK) --max-items 50 --output text \
+			--query "StackEvents[?ends_with(ResourceStatus, 'FAILED')].[Timestamp, LogicalResourceId, ResourceStatusReason]" >&2; \
+		echo "If the stack was new, delete it before you try again: aws cloudformation delete-stack --stack-name $(STACK)" >&2; exit 1; }
 
 bin/nfpm:
 	GOBIN="$(CURDIR)/bin" go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0

@@ -216,7 +216,8 @@ func TestAFleetsUpdateKeepsThePoolServingAtEverySize(t *testing.T) {
 				s := template.With(map[string]string{"Market": market, "MinSize": strconv.Itoa(minSize), "MaxSize": strconv.Itoa(maxSize)})
 				policy := s.Get(template.Resource("Group").Node, "UpdatePolicy", "AutoScalingRollingUpdate")
 				kept, _ := strconv.Atoi(s.Get(policy, "MinInstancesInService").String())
-				if kept >= maxSize || kept < min(1, maxSize-1) || minSize < maxSize && kept < minSize {
+				tooFew := kept < min(1, maxSize-1) || minSize < maxSize && kept < minSize
+				if market == "Spot" && kept > 0 || market != "Spot" && (kept >= maxSize || tooFew) {
 					t.Errorf("%s %d..%d keeps %d in service", market, minSize, maxSize, kept)
 				}
 				if s.Get(policy, "WaitOnResourceSignals").String() != "true" || s.Get(policy, "MaxBatchSize").String() != "1" {

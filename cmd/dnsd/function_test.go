@@ -74,6 +74,9 @@ func (s *serverStory) server() awssim.Instance {
 }
 
 func TestTheServersStackKeepsItsNameRightFromCreationToDeletion(t *testing.T) {
+	if testing.Short() {
+		t.Skip("each of its custom resources waits for some seconds")
+	}
 	t.Parallel()
 	a := newAccount(t)
 	com, org := a.AddZone("example.com", false), a.AddZone("example.org", false)

@@ -45,7 +45,7 @@ Parameters:
     Default: "2"
   MaxSize:
     Type: String
-    Description: Above MinSize, it lets an update keep MinSize in service. With 1, an update is an outage. A change keeps the instances that fit.
+    Description: Above MinSize, it lets an update of on-demand instances keep MinSize in service. With 1, an update is an outage. A change keeps the instances that fit.
     AllowedPattern: "[1-9][0-9]*"
     ConstraintDescription: must be a whole number above 0
     Default: "4"
@@ -129,7 +129,8 @@ Conditions:
   # What is kept in service must be below MaxSize. Auto Scaling refuses a
   # MinSize above that, so one that differs is below it.
   KeepsMinSize: !And [!Not [!Equals [!Ref MinSize, "0"]], !Not [!Equals [!Ref MinSize, !Ref MaxSize]]]
-  CanKeepOne: !Not [!Equals [!Ref MaxSize, "1"]]
+  # CloudFormation has refused any minimum on Spot, where the extra instance may not be on offer.
+  CanKeepOne: !And [!Not [!Condition UseSpot], !Not [!Equals [!Ref MaxSize, "1"]]]
 
 Resources:
   SecurityGroup:

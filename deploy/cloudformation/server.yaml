@@ -77,7 +77,7 @@ Parameters:
     Type: String
     Description: >-
       To leave the name to a central dnsd, its Owner (usually "default"). Empty gives the stack a function of its own.
-      A change keeps the server; clear RecordName first, so that the name's present owner removes it.
+      A change keeps the server; clear HostedZoneId and RecordName first, so that the name's present owner removes it.
     Default: ""
   ArtifactBucket:
     Type: String

@@ -14,7 +14,9 @@ const (
 	longestLag = 8 * time.Second
 	// memberPause is how often a group is read whose members are waited for.
 	memberPause = 2 * time.Second
-	freshFor    = 5 * time.Second
+	// confirmAfter is how long after a stack has changed a group a listing is trusted to show that.
+	confirmAfter = 4 * time.Second
+	freshFor     = 5 * time.Second
 )
 
 // Event is a hint, and when it was sent.
@@ -148,6 +150,10 @@ func (c *Core) stay() {
 
 // confirms reports whether members or changes are still to be waited for.
 func (c *Core) confirms() bool {
+	if again := c.invokedAt.Add(confirmAfter); c.store.Listed.Before(again) && c.planner != nil && !c.groups.listing.failing() {
+		c.ask([]facts.Need{{Dep: facts.Dep{Kind: facts.OnListing}, Since: again}}, nil)
+		return true
+	}
 	g := c.store.Group(c.invocation.Group)
 	if g == nil || c.planner == nil || !c.store.Follows(g) {
 		return c.changes.awaited()
@@ -174,7 +180,7 @@ func (c *Core) confirms() bool {
 func (c *Core) leave(out Output) Output {
 	c.leftAt, c.settledAll = c.turn.now, out.Idle
 	// An invocation that stays does not poll, so what it has read soon stops counting.
-	reading := slices.ContainsFunc(c.turn.lanes, func(l *lane) bool { return l.busy+len(l.nextPages) > 0 })
+	reading := len(c.groups.reading)+len(c.instances.asked)+c.instances.marking.busy > 0
 	if !reading && c.turn.now.Sub(c.store.Thawed) > freshFor {
 		c.store.PutThaw(c.turn.now)
 	}
@@ -193,5 +199,5 @@ func (c *Core) CutShort() bool { return !c.settledAll || c.Troubled() }
 // Troubled reports whether some kind of call keeps failing. Such a core should
 // not be kept through a freeze, after which its backoff would mean nothing.
 func (c *Core) Troubled() bool {
-	return c.planner == nil || slices.ContainsFunc(c.turn.lanes, (*lane).failing)
+	return c.planner == nil || slices.ContainsFunc(c.turn.lanes, (*lane).failing) || slices.ContainsFunc(c.zones.zones, (*zone).Unanswered)
 }

@@ -18,6 +18,8 @@ func (c *Core) problemsOf(group string) []model.Problem {
 		switch {
 		case p.Kind == model.ProblemPaused || p.Kind == model.ProblemHook || p.Kind == model.ProblemUnserved:
 			return true
+		case p.Ignored && len(keys) > 0:
+			return true
 		case group != "" && p.Group == group:
 			return false
 		case p.Name != "":
@@ -49,23 +51,34 @@ func (c *Core) Unpublished() []model.Problem {
 			Remedy: "See the group's scaling activity",
 		}}
 	}
-	return c.undone(func(owner string) bool { return group != "" && owner == group })
+	return c.undone(func(owner string, _ bool) bool { return group != "" && owner == group })
 }
 
-// Unremoved returns why an invocation has not removed the names of all groups that are gone.
+// Unremoved returns why an invocation has not removed the names of groups that
+// are gone, and those that no tag asks for.
 func (c *Core) Unremoved() []model.Problem {
-	gone := func(group string) bool { g := c.store.Group(group); return g == nil || g.View.Deleting }
+	concerns := func(group string, deletes bool) bool {
+		g := c.store.Group(group)
+		return g == nil || g.View.Deleting || deletes
+	}
+	deleted := map[plan.Key]bool{}
+	for _, z := range c.zones.zones {
+		for p := range z.Edits() {
+			deleted[p.Key] = len(p.After) == 0
+		}
+	}
 	problems := slices.DeleteFunc(c.Problems(c.turn.now), func(p model.Problem) bool {
-		return !gone(p.Group) || p.Kind != model.ProblemAWS && p.Kind != model.ProblemRefused || c.setup.isDeleted(p.Zone)
+		ofAWS := p.Kind == model.ProblemAWS || p.Kind == model.ProblemRefused
+		return !ofAWS || !concerns(p.Group, deleted[plan.Key{Zone: p.Zone, Name: p.Name}]) || c.setup.isDeleted(p.Zone)
 	})
 	if len(problems) > 0 {
 		return problems
 	}
-	return c.undone(gone)
+	return c.undone(concerns)
 }
 
-// undone reports the work on some groups' names that the time ran out for.
-func (c *Core) undone(concerns func(group string) bool) (problems []model.Problem) {
+// undone reports the work that the time ran out for, on the names of some groups or on their deletion.
+func (c *Core) undone(concerns func(group string, deletes bool) bool) (problems []model.Problem) {
 	add := func(zone, name, detail string) {
 		problems = append(problems, model.Problem{Kind: model.ProblemAWS, Zone: zone, Name: name, Detail: detail, Remedy: "Try again, and check AWS's health"})
 	}
@@ -74,7 +87,7 @@ func (c *Core) undone(concerns func(group string) bool) (problems []model.Proble
 			add(z.Facts.ID, "", "the zone was not read in time")
 		}
 		for p := range z.Edits() {
-			if concerns(p.Group()) {
+			if concerns(p.Group(), len(p.After) == 0) {
 				add(p.Zone, p.Name, "the name was not written in time")
 			}
 		}
@@ -83,7 +96,8 @@ func (c *Core) undone(concerns func(group string) bool) (problems []model.Proble
 		add("", "", "AWS did not answer in time")
 	}
 	for _, key := range c.store.Doubted() {
-		if groups := c.store.Suspects(key); len(groups) == 0 && concerns("") || slices.ContainsFunc(groups, concerns) {
+		unasked := func(group string) bool { return concerns(group, !slices.Contains(c.planner.Names(group), key)) }
+		if groups := c.store.Suspects(key); len(groups) == 0 && unasked("") || slices.ContainsFunc(groups, unasked) {
 			add(key.Zone, key.Name, "a value matches no member, but stays because not every member could be read")
 		}
 	}

@@ -35,8 +35,8 @@ func (s *Store) date(n *Name, changed bool, now time.Time) {
 // dateByMarker follows date when a read has found a new marker.
 func (s *Store) dateByMarker(n *Name, now time.Time) {
 	if !s.Thawed.IsZero() && n.Marker != nil && !n.Marker.Written().IsZero() {
-		// Its writer knew nothing that came after its time.
-		n.Barrier = pace.Sooner(now, n.Marker.Written().Add(clockError))
+		// Its writer knew nothing that came after its time, but a hand edit has no time.
+		n.Barrier = pace.Latest(now.Add(-SecondLook), pace.Sooner(now, n.Marker.Written().Add(clockError)))
 		n.Change = Assumed(pace.Sooner(now, n.Marker.Written().Add(longestWrite)))
 	}
 }

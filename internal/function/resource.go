@@ -29,8 +29,8 @@ const (
 	// neverMade is the physical id of a resource whose creation failed. Its
 	// deletion always succeeds, or the stack could not roll back.
 	neverMade = "dnsd-never-made"
-	// longestTrouble is how long trouble with AWS is waited out. A policy that
-	// the same stack has just made takes some seconds to count.
+	// longestTrouble is how long trouble that may pass is waited out. A policy that the
+	// same stack has just made takes some seconds to count, and an Elastic IP comes late.
 	longestTrouble = 30 * time.Second
 	troublePause   = 3 * time.Second
 	longestAnswer  = 4096 // bytes
@@ -137,7 +137,8 @@ func (f *Function) engineFor(zoneIDs []string) *reconcile.Engine {
 
 // insist makes passes until one leaves nothing to complain of, or waiting would not help.
 func insist(ctx context.Context, engine *reconcile.Engine, invocation core.Invocation, complaints func(*core.Core) []model.Problem) error {
-	for lastTry := sooner(invocation.StayUntil.Add(-2*troublePause), longestTrouble); ; {
+	passing := []model.ProblemKind{model.ProblemAWS, model.ProblemRefused, model.ProblemAddress}
+	for lastTry := (time.Time{}); ; {
 		done, err := engine.Invoke(ctx, invocation)
 		_, lasting := errors.AsType[route53.ZoneError](err)
 		if err == nil {
@@ -146,8 +147,9 @@ func insist(ctx context.Context, engine *reconcile.Engine, invocation core.Invoc
 				return nil
 			}
 			err = shortfall(problems, "")
-			lasting = slices.ContainsFunc(problems, func(p model.Problem) bool { return p.Kind != model.ProblemAWS && p.Kind != model.ProblemRefused })
+			lasting = slices.ContainsFunc(problems, func(p model.Problem) bool { return !slices.Contains(passing, p.Kind) })
 		}
+		lastTry = pace.Sooner(lastTry, sooner(invocation.StayUntil.Add(-2*troublePause), longestTrouble))
 		if lasting || time.Now().After(lastTry) {
 			return err
 		}

@@ -202,3 +202,55 @@ func TestTerraformsInvocationDoesWhatTheCustomResourceDoes(t *testing.T) {
 		w.wantEmpty(w.zone)
 	})
 }
+
+func TestOneCallThatHangsDelaysACreationOnlyByItsOwnDeadline(t *testing.T) {
+	scenario(t, func(w *world) {
+		member := w.group("web", "web.example.com", 1)[0]
+		w.afflict("autoscaling", awssim.Fault{Hang: true})
+		time.AfterFunc(time.Second, func() { w.Intercept(nil) })
+		w.ask("Create", "", ofWeb, "")
+		w.wantInSync("web", member.PrivateIP)
+	})
+}
+
+func TestDeleteFailsWhileANameStaysThatNoTagAsksFor(t *testing.T) {
+	for _, fault := range []awssim.Fault{{Hang: true}, {Code: "AccessDenied", Status: 403}} {
+		t.Run(fault.Code, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				w.group("web", "web.example.com", 1, "dnsd:owner", "default")
+				id := w.ask("Create", "", ofWeb, "").PhysicalID
+				w.DeleteTag("web", "dnsd:name")
+				w.afflict("route53:Change", fault)
+				w.ask("Delete", id, ofWeb, ".")
+				w.Intercept(nil)
+				w.ask("Delete", id, ofWeb, "")
+				w.wantEmpty(w.zone)
+			})
+		})
+	}
+}
+
+func TestAReadThatLagsTheStackConfirmsNothing(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.SetLag(3*time.Second, 0)
+		member := w.group("web", "web.example.com", 1, "dnsd:empty", "park")[0]
+		id := w.ask("Create", "", ofWeb, "").PhysicalID
+		w.wantInSync("web", member.PrivateIP)
+		w.SetTag("web", "dnsd:name", "new.example.com")
+		w.ask("Update", id, ofWeb, "")
+		w.wantInSync("new", member.PrivateIP)
+		w.DeleteGroup("web")
+		w.ask("Delete", id, ofWeb, "")
+		w.wantEmpty(w.zone)
+	})
+}
+
+func TestCreateOutlastsAnIgnoredTagAndALateAddress(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.group("web", "web.example.com", 0, "dnsd:comment", "x", "dnsd:address", "public")
+		member, address := w.Launch("web", launch{NoPublicIP: true}), make(chan string, 1)
+		time.AfterFunc(10*time.Second, func() { address <- w.AttachElasticIP(member.ID) })
+		w.ask("Create", "", ofWeb, "")
+		w.wantInSync("web", <-address)
+	})
+}

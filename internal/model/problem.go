@@ -38,6 +38,8 @@ type Problem struct {
 	Name   string      `json:"name,omitempty"`
 	Detail string      `json:"detail"`
 	Remedy string      `json:"remedy"`
+	// Ignored is set for a tag that has no effect on the names that other tags ask for.
+	Ignored bool `json:"-"`
 }
 
 // Subject says what the problem is about, in text that is safe to print.

@@ -29,7 +29,8 @@ func (e *Engine) newRun(cfg core.Config) *reporter {
 // ends or, for any goal but Follow, the core is idle. The calls that are under
 // way then are cancelled, of which a core that is kept is told.
 func drive(ctx context.Context, report *reporter, notices <-chan []events.Notice) error {
-	ctx, cancel := context.WithCancel(ctx)
+	// Without the context's own deadline, each call gets the usual one.
+	callCtx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	c := report.core
 	heard := inbox{core: c, metrics: report.metrics}
 	made, underWay := make(chan *core.Call), 0
@@ -47,7 +48,7 @@ func drive(ctx context.Context, report *reporter, notices <-chan []events.Notice
 		for _, call := range out.Calls {
 			underWay++
 			go func() {
-				call.Make(ctx)
+				call.Make(callCtx)
 				made <- call
 			}()
 		}

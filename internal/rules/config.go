@@ -163,7 +163,7 @@ func (p *parser) file(labels map[string]settings, key string, tag model.Tag) {
 		p.hold(tag, fault{"this setting belongs to the group, not to a rule", "Rename the tag to " + tagPrefix + setting})
 		return
 	case !slices.Contains(ruleSettings, setting) && !slices.Contains(groupSettings, setting):
-		p.hold(tag, fault{"dnsd knows no such tag and ignores it",
+		p.hold(tag, fault{unknownTag,
 			"Correct or remove it; the settings are " + strings.Join(slices.Concat(ruleSettings, groupSettings), ", ")})
 		return
 	}
@@ -281,5 +281,7 @@ func (f fault) Error() string { return f.detail }
 func TagProblem(group string, tag model.Tag, err error) model.Problem {
 	f := fault{remedy: "Correct the tag"}
 	errors.As(err, &f)
-	return model.Problem{Kind: model.ProblemTag, Group: group, Tag: tag.Key, Value: tag.Value, Detail: err.Error(), Remedy: f.remedy}
+	return model.Problem{Kind: model.ProblemTag, Group: group, Tag: tag.Key, Value: tag.Value, Detail: err.Error(), Remedy: f.remedy, Ignored: f.detail == unknownTag}
 }
+
+const unknownTag = "dnsd knows no such tag and ignores it"

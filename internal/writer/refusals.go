@@ -190,7 +190,7 @@ func (z *Zone) Problems() (problems []model.Problem) {
 	if wholeZone {
 		add(model.ProblemRefused, "", "Route 53 refuses write after write: "+r.lastReason, remedy)
 	}
-	if r.lost >= lostInARow && len(z.edits) > 0 {
+	if z.Unanswered() {
 		add(model.ProblemAWS, "", r.lastReason, "Check the network, the credentials and AWS's health")
 	}
 	for name, refused := range r.refused {
@@ -206,3 +206,6 @@ func (z *Zone) Problems() (problems []model.Problem) {
 	}
 	return problems
 }
+
+// Unanswered reports whether edits wait while write after write gets no answer.
+func (z *Zone) Unanswered() bool { return z.refusals.lost >= lostInARow && len(z.edits) > 0 }
