@@ -334,8 +334,9 @@ func (a *account) checkConditions(write awssim.Write) {
 	for _, statement := range a.statements() {
 		condition := statement.Get("Condition", "ForAllValues:StringEquals")
 		for _, c := range write.Changes {
-			if condition != nil && !(slices.Contains(texts(condition.Get("route53:ChangeResourceRecordSetsActions")), c.Action) &&
-				slices.Contains(texts(condition.Get("route53:ChangeResourceRecordSetsRecordTypes")), c.Set.Type)) {
+			allowed := slices.Contains(texts(condition.Get("route53:ChangeResourceRecordSetsActions")), c.Action) &&
+				slices.Contains(texts(condition.Get("route53:ChangeResourceRecordSetsRecordTypes")), c.Set.Type)
+			if condition != nil && !allowed {
 				a.t.Errorf("the policy does not allow %+v", c)
 			}
 		}

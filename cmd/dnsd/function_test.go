@@ -19,9 +19,10 @@ import (
 func (a *account) addresses(zones ...string) (records []string, markers int) {
 	for _, zone := range zones {
 		for _, set := range a.Records(zone) {
-			if set.Type == "A" {
+			switch set.Type {
+			case "A":
 				records = append(records, set.Name+" "+strings.Join(set.Values, ","))
-			} else if set.Type == "TXT" {
+			case "TXT":
 				markers++
 			}
 		}

@@ -19,9 +19,9 @@ func viaSNS(message string) string {
 }
 
 var (
-	both     = model.Hint{Group: "web", Instance: "i-0aaa"}
+	arrival  = model.Hint{Group: "web", Instance: "i-0aaa", Expects: model.Arrival}
 	readable = map[string]model.Hint{
-		event("aws.autoscaling", "EC2 Instance-launch Lifecycle Action", "{"+hookFields+"}"):                                      both,
+		event("aws.autoscaling", "EC2 Instance-launch Lifecycle Action", "{"+hookFields+"}"):                                      arrival,
 		event("aws.autoscaling", "EC2 Instance Launch Unsuccessful", `{"AutoScalingGroupName":"web","EC2InstanceId":""}`):         {Group: "web"},
 		event("aws.autoscaling", "EC2 Auto Scaling Instance Refresh Started", `{"AutoScalingGroupName":"web"}`):                   {Group: "web"},
 		event("aws.ec2", "EC2 Instance State-change Notification", `{"instance-id":"i-0aaa","state":"running"}`):                  {Instance: "i-0aaa"},
@@ -29,12 +29,12 @@ var (
 		event("aws.ec2", reservationWarning, `{"instance-id":"i-0aaa"}`):                                                          {Instance: "i-0aaa"},
 		event("aws.ec2", "EBS Volume Notification", `{}`):                                                                         {},
 		event("aws.s3", "Object Created", `"anything"`):                                                                           {},
-		`{"Service":"AWS Auto Scaling",` + hookFields + `}`:                                                                       both,
-		"\uFEFF {" + hookFields + "}\r\n":                                                                                         both,
+		`{"Service":"AWS Auto Scaling",` + hookFields + `}`:                                                                       arrival,
+		"\uFEFF {" + hookFields + "}\r\n":                                                                                         arrival,
 		`{"Service":"AWS Auto Scaling","Event":"autoscaling:TEST_NOTIFICATION","AutoScalingGroupName":"web"}`:                     {},
-		viaSNS("{" + hookFields + "}"):                                                                                            both,
-		viaSNS(`{"Event":"autoscaling:EC2_INSTANCE_LAUNCH","Progress":50,"AutoScalingGroupName":"web","EC2InstanceId":"i-0aaa"}`): both,
-		viaSNS(event("aws.autoscaling", "EC2 Instance Terminate Successful", "{"+hookFields+"}")):                                 both,
+		viaSNS("{" + hookFields + "}"):                                                                                            arrival,
+		viaSNS(`{"Event":"autoscaling:EC2_INSTANCE_LAUNCH","Progress":50,"AutoScalingGroupName":"web","EC2InstanceId":"i-0aaa"}`): arrival,
+		viaSNS(event("aws.autoscaling", "EC2 Instance Terminate Successful", "{"+hookFields+"}")):                                 {Group: "web", Instance: "i-0aaa", Expects: model.Departure},
 	}
 	unreadable = []string{
 		"", "null", "7", "[]", "{}", `{"AutoScalingGroupName":7}`, viaSNS("Service: AWS Auto Scaling"), viaSNS(viaSNS("{}")),

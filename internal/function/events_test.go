@@ -80,7 +80,7 @@ func TestAnEventTakesFewRoundsOfCallsInALargeZone(t *testing.T) {
 			w.ResetCounts()
 			written = time.Time{}
 			member, began := w.Launch("web", launch{}), time.Now()
-			w.invoke(event("Launch", "web", member.ID))
+			w.invoke(launchEvent("web", member.ID))
 			w.want(member.ID, member.PrivateIP)
 			if rounds := written.Sub(began) / latency; rounds > step.rounds || w.Calls("route53") > 5 {
 				w.t.Errorf("%s: %d rounds and %d Route 53 requests, want %d rounds", step.name, rounds, w.Calls("route53"), step.rounds)
@@ -136,7 +136,7 @@ func TestNothingIsWrittenOnFactsFromBeforeAFreeze(t *testing.T) {
 			}
 		})
 		other := w.Launch("db", launch{})
-		w.invoke(event("Launch", "db", other.ID))
+		w.invoke(launchEvent("db", other.ID))
 		w.want("db", other.PrivateIP)
 	})
 }
@@ -147,7 +147,7 @@ func TestAGroupThatWasTaggedDuringAFreezeIsServed(t *testing.T) {
 		w.invoke(lambdasim.Scheduled)
 		w.SetTag("web", "dnsd:name", "web.example.com")
 		member := w.Launch("web", launch{})
-		w.invoke(event("Launch", "web", member.ID))
+		w.invoke(launchEvent("web", member.ID))
 		w.want("web", member.PrivateIP)
 	})
 }
@@ -160,14 +160,14 @@ func TestItAnswersBeforeItsDeadlineWhileAWSHangs(t *testing.T) {
 				w.afflict(service, awssim.Fault{Hang: true})
 				for _, limit := range []time.Duration{3 * time.Second, timeout} {
 					w.deploy(limit)
-					for _, payload := range []string{lambdasim.Scheduled, event("Launch", "web", member.ID)} {
+					for _, payload := range []string{lambdasim.Scheduled, launchEvent("web", member.ID)} {
 						if _, err := w.lambda.Invoke(w.ctx, payload); err == nil {
 							w.t.Errorf("%s succeeded in %s", payload, limit)
 						}
 					}
 				}
 				w.Intercept(nil)
-				w.invoke(event("Launch", "web", member.ID))
+				w.invoke(launchEvent("web", member.ID))
 				w.want("web", member.PrivateIP)
 			})
 		})

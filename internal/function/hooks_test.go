@@ -12,8 +12,9 @@ import (
 // assumed is how long after its marker's time another process's change is taken to be in sync.
 const assumed = 70 * time.Second
 
-func (w *world) hook(group, transition string, timeout time.Duration) {
-	w.AddHook(group, awssim.Hook{Name: "dnsd-" + transition[len(transition)-9:], Transition: transition, Timeout: timeout, DefaultResult: "ABANDON"})
+// hook gives the group web a hook that abandons.
+func (w *world) hook(transition string, timeout time.Duration) {
+	w.AddHook("web", awssim.Hook{Name: "dnsd-" + transition[len(transition)-9:], Transition: transition, Timeout: timeout, DefaultResult: "ABANDON"})
 }
 
 // released returns how long a hook held an instance before dnsd completed it.
@@ -31,7 +32,7 @@ func (w *world) released(id string, within time.Duration) time.Duration {
 func TestALaunchIsHeldUntilItsNameIsInSync(t *testing.T) {
 	eachWay(t, func(w *world) {
 		w.group("web", "web.example.com {id}.example.com", 0)
-		w.hook("web", awssim.Launching, 30*time.Second)
+		w.hook(awssim.Launching, 30*time.Second)
 		member := w.Launch("web", launch{})
 		if held := w.released(member.ID, assumed+12*time.Second); held < propagation {
 			w.t.Errorf("released after %s", held)
@@ -43,10 +44,13 @@ func TestALaunchIsHeldUntilItsNameIsInSync(t *testing.T) {
 func TestADrainLastsAnyTTLAndDelaysNoOtherEvent(t *testing.T) {
 	for _, ttl := range []time.Duration{5 * time.Second, time.Hour} {
 		t.Run(ttl.String(), func(t *testing.T) {
+			if testing.Short() && ttl == time.Hour {
+				t.Skip("an hour is thousands of calls")
+			}
 			eachWay(t, func(w *world) {
 				members := w.group("web", "web.example.com", 3, "dnsd:ttl", fmt.Sprint(ttl.Seconds()))
 				w.group("db", "{id}.example.com", 0)
-				w.hook("web", awssim.Terminating, time.Minute)
+				w.hook(awssim.Terminating, time.Minute)
 				time.Sleep(3*time.Minute + 10*time.Second)
 				w.Terminate(members[0].ID, members[1].ID)
 				w.after(promptly, "web", members[2].PrivateIP)
@@ -88,7 +92,7 @@ func TestADrainEndsWithEveryEventLost(t *testing.T) {
 func TestADrainFromABusyNameEndsByItsDeadlineAndIsNoProblem(t *testing.T) {
 	eachWay(t, func(w *world) {
 		member := w.group("web", "web.example.com", 2, "dnsd:ttl", "600")[0]
-		w.hook("web", awssim.Terminating, time.Minute)
+		w.hook(awssim.Terminating, time.Minute)
 		time.Sleep(2 * time.Minute)
 		w.Terminate(member.ID)
 		for range 29 {
@@ -109,7 +113,7 @@ func TestHooksAreKeptAliveWhileRoute53IsDown(t *testing.T) {
 				scenario(t, func(w *world) {
 					w.wire(queued)
 					w.group("web", "{id}.example.com", 0)
-					w.hook("web", awssim.Launching, time.Minute)
+					w.hook(awssim.Launching, time.Minute)
 					w.afflict("route53", fault)
 					members := w.LaunchMany("web", 20, launch{})
 					time.Sleep(6 * time.Minute)

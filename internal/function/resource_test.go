@@ -39,7 +39,7 @@ func (w *world) wantInSync(name string, values ...string) {
 func TestCreateWaitsForTheMembersAndForRoute53(t *testing.T) {
 	eachWay(t, func(w *world) {
 		w.group("web", "web.example.com {id}.example.com", 0)
-		w.hook("web", awssim.Launching, time.Minute)
+		w.hook(awssim.Launching, time.Minute)
 		w.SetDesired("web", 1)
 		launched := make(chan awssim.Instance, 1)
 		time.AfterFunc(25*time.Second, func() {

@@ -80,6 +80,9 @@ func scenario(t *testing.T, play func(*world)) {
 // to processes that are kept and to new ones.
 func eachWay(t *testing.T, play func(*world)) {
 	for _, way := range []string{"direct", "direct and cold", "queued", "queued and cold"} {
+		if testing.Short() && way != "queued" {
+			continue
+		}
 		t.Run(way, func(t *testing.T) {
 			scenario(t, func(w *world) {
 				w.alwaysCold = strings.HasSuffix(way, "cold")
@@ -131,8 +134,8 @@ func (w *world) invoke(payload string) {
 	}
 }
 
-func event(detailType, group, instance string) string {
-	return fmt.Sprintf(`{"source":"aws.autoscaling","detail-type":"EC2 Instance %s Successful","detail":{"AutoScalingGroupName":%q,"EC2InstanceId":%q}}`, detailType, group, instance)
+func launchEvent(group, instance string) string {
+	return fmt.Sprintf(`{"source":"aws.autoscaling","detail-type":"EC2 Instance Launch Successful","detail":{"AutoScalingGroupName":%q,"EC2InstanceId":%q}}`, group, instance)
 }
 
 // group adds a group with the given templates, more tags in pairs, and members.
