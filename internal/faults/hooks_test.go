@@ -175,6 +175,10 @@ func (w *world) isStuck(group string) bool {
 // Allowance: nothing then says when it left, so each new process has to wait from a
 // later time, and the drain may end only when dnsd's patience does.
 func (w *world) isUndated(group string, a awssim.Action) bool {
+	// A held group can still ask for its SRV name, which then has no stake here, and no marker.
+	if g := w.group(group); w.asFunction && g.held && g.Tags["dnsd:srv"] != "" {
+		return true
+	}
 	for n, s := range w.stakes {
 		_, marked := w.lookUp(markerOf(n))
 		if w.asFunction && slices.Contains(s.groups, group) && (!marked || s.written.at.After(a.Started.Add(noticeTime))) {
