@@ -40,7 +40,8 @@ rpm --root "$rpm_root" --erase dnsd
 [[ ! -e $rpm_root/usr/bin/dnsd ]] || fail "erasing the .rpm left the binary behind"
 
 git clone --quiet . "$scratch/clone"
-GOBIN=$scratch/gobin go -C "$scratch/clone" install ./cmd/dnsd
+# Go records the commit by default, but a machine's GOFLAGS can turn that off.
+GOBIN=$scratch/gobin go -C "$scratch/clone" install -buildvcs=auto ./cmd/dnsd
 [[ $("$scratch/gobin/dnsd" version) == *$(git rev-parse HEAD | cut -c 1-12)* ]] || fail "a binary from go install does not know its commit"
 
 # The demos mostly wait, so they run side by side.
