@@ -190,6 +190,7 @@ func (s *Sim) openMember(doc *document, member *Instance) {
 	doc.open("member")
 	doc.text("InstanceId", member.ID)
 	doc.text("AvailabilityZone", member.Zone)
+	doc.text("AvailabilityZoneId", AZID(member.Zone))
 	doc.text("LifecycleState", member.LifecycleState)
 	doc.text("HealthStatus", health)
 }

@@ -61,10 +61,16 @@ type wireChange struct {
 		TTL                               *int64
 		Weight                            *int
 		MultiValueAnswer                  bool
-		Values                            []string `xml:"ResourceRecords>ResourceRecord>Value"`
-		AliasTarget                       *struct {
-			DNSName string
-			ZoneID  string `xml:"HostedZoneId"`
+		HealthCheck                       string `xml:"HealthCheckId"`
+		AZAffinity                        *struct {
+			Type string `xml:"LocationType"`
+			ID   string `xml:"LocationId"`
+		}
+		Values      []string `xml:"ResourceRecords>ResourceRecord>Value"`
+		AliasTarget *struct {
+			DNSName              string
+			ZoneID               string `xml:"HostedZoneId"`
+			EvaluateTargetHealth bool
 		}
 	} `xml:"ResourceRecordSet"`
 }
@@ -73,7 +79,8 @@ type wireChange struct {
 func (w *wireChange) fault() string {
 	const oneOf = "Expected exactly one of [AliasTarget, all of [TTL, and ResourceRecords], or TrafficPolicyInstanceId], but found "
 	set := &w.Set
-	routed := set.Weight != nil || set.Region != "" || set.MultiValueAnswer
+	policies := len(slices.DeleteFunc([]bool{set.Weight != nil, set.Region != "", set.AZAffinity != nil, set.MultiValueAnswer}, func(has bool) bool { return !has }))
+	routed := policies > 0
 	switch {
 	case w.Action != actionCreate && w.Action != actionDelete && w.Action != actionUpsert:
 		return "Unknown action"
@@ -87,6 +94,10 @@ func (w *wireChange) fault() string {
 		return "Missing field 'SetIdentifier'"
 	case !routed && set.SetIdentifier != "":
 		return "Expected exactly one of [Weight, Region, or MultiValueAnswer], but found none"
+	case policies > 1:
+		return "Expected exactly one of [Weight, Region, or MultiValueAnswer], but found more than one"
+	case set.AZAffinity != nil && locationType(set.AZAffinity.ID) != set.AZAffinity.Type:
+		return "LocationId does not match LocationType"
 	case len(set.SetIdentifier) > 128:
 		return "SetIdentifier is longer than 128 characters"
 	case set.TTL != nil && (*set.TTL < 0 || *set.TTL > math.MaxInt32):
@@ -115,13 +126,16 @@ func (b *changeBatch) parse() ([]Change, error) {
 		}
 		set := RecordSet{
 			Name: canonical(w.Set.Name), Type: w.Set.Type, Values: w.Set.Values,
-			SetIdentifier: w.Set.SetIdentifier, Region: w.Set.Region, MultiValue: w.Set.MultiValueAnswer,
+			SetIdentifier: w.Set.SetIdentifier, Region: w.Set.Region, MultiValue: w.Set.MultiValueAnswer, HealthCheck: w.Set.HealthCheck,
+		}
+		if w.Set.AZAffinity != nil {
+			set.Location = w.Set.AZAffinity.ID
 		}
 		if w.Set.Weight != nil {
 			set.Weight = *w.Set.Weight
 		}
 		if alias := w.Set.AliasTarget; alias != nil {
-			set.Alias, set.AliasZoneID = canonical(alias.DNSName), alias.ZoneID
+			set.Alias, set.AliasZoneID, set.EvaluatesTarget = canonical(alias.DNSName), alias.ZoneID, alias.EvaluateTargetHealth
 		} else {
 			set.TTL = *w.Set.TTL
 		}

@@ -39,6 +39,9 @@ func (d *draft) apply(changes []Change) error {
 		if z.protected[nameType{c.Set.Name, c.Set.Type}] {
 			return s.invalidBatch("The change batch affects a protected resource record set.")
 		}
+		if _, exists := s.healthChecks[c.Set.HealthCheck]; c.Set.HealthCheck != "" && c.Action != actionDelete && !exists {
+			return failure(404, "NoSuchHealthCheck", "No health check exists with the specified ID %s", c.Set.HealthCheck)
+		}
 		if fault := d.change(c); fault != "" {
 			faults = append(faults, fault)
 		}
@@ -127,6 +130,10 @@ func (d *draft) contentFault(set RecordSet) string {
 		return fmt.Sprintf("RRSet of type CNAME with DNS name %s is not permitted at apex in zone %s", set.Name, d.zone.name)
 	case cname && len(set.Values) > 1:
 		return fmt.Sprintf("RRSet of type CNAME with DNS name %s does not contain exactly one resource record.", set.Name)
+	case set.MultiValue && set.Alias != "":
+		return "Multivalue answer rrset should not be an alias rrset"
+	case set.MultiValue && len(set.Values) > 1:
+		return fmt.Sprintf("RRSet with DNS name %s, type %s, SetIdentifier %s does not contain exactly one resource record.", set.Name, set.Type, set.SetIdentifier)
 	case cname && set.MultiValue:
 		return fmt.Sprintf("RRSet with DNS name %s, type CNAME, SetIdentifier %s cannot be created because this type of RRSet is not supported.",
 			set.Name, set.SetIdentifier)
@@ -160,6 +167,9 @@ func (d *draft) conflict(others []RecordSet, set RecordSet) string {
 			return fmt.Sprintf("RRSet with DNS name %s, type %s cannot be created as other RRSets exist with the same name and type.", set.Name, set.Type)
 		case other.policy() != set.policy():
 			return fmt.Sprintf("RRSet with DNS name %s, type %s, SetIdentifier %s cannot be created as a non-%s set exists with the same name and type.",
+				set.Name, set.Type, set.SetIdentifier, set.policy())
+		case set.Region+set.Location != "" && set.Region+set.Location == other.Region+other.Location:
+			return fmt.Sprintf("RRSet with DNS name %s, type %s, SetIdentifier %s cannot be created because a %s RRSet with the same name, type and region already exists.",
 				set.Name, set.Type, set.SetIdentifier, set.policy())
 		case set.policy() == "weighted" && set.Alias == "" && other.Alias == "" && set.TTL != other.TTL:
 			return fmt.Sprintf("RRSet with DNS name %s and type %s, SetIdentifier %s cannot be created as weighted sets must contain the same TTL.",

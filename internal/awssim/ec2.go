@@ -18,6 +18,8 @@ func (s *Sim) serveEC2(req *request, doc *document) error {
 	switch req.operation {
 	case "DescribeInstances":
 		return s.describeInstances(req, asOf, doc)
+	case "DescribeApplicationStatus":
+		return s.describeApplicationStatus(req, asOf, doc)
 	case "DescribeSpotInstanceRequests":
 		return s.describeSpotRequests(req, asOf, doc)
 	}

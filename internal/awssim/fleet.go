@@ -38,6 +38,8 @@ type Instance struct {
 	SpotMarked     bool // for interruption
 	LaunchTime     time.Time
 	Tags           map[string]string
+	// ApplicationStatus is empty if no check applies.
+	ApplicationStatus string
 }
 
 // Warm reports whether the instance is in its group's warm pool.

@@ -16,12 +16,17 @@ import (
 // state of the given zones, or of all; of two with one name, the private one.
 // [Sim.Close] stops it. It uses sockets, so it is not for synctest.
 func (s *Sim) ListenDNS(zoneIDs ...string) (addr string, err error) {
+	return s.ListenDNSFor(Asker{Region: s.cfg.Region}, zoneIDs...)
+}
+
+// ListenDNSFor is [Sim.ListenDNS] with all queries taken to come from one place.
+func (s *Sim) ListenDNSFor(asker Asker, zoneIDs ...string) (addr string, err error) {
 	udp, tcp, err := listenBoth()
 	if err != nil {
 		return "", fmt.Errorf("start the simulated name server: %w", err)
 	}
 	handler := dns.HandlerFunc(func(w dns.ResponseWriter, query *dns.Msg) {
-		answer := s.answer(query, zoneIDs)
+		answer := s.answer(query, asker, zoneIDs)
 		size := dns.MinMsgSize
 		if opt := query.IsEdns0(); opt != nil {
 			size = min(int(opt.UDPSize()), dns.DefaultMsgSize)
@@ -62,7 +67,7 @@ func listenBoth() (udp net.PacketConn, tcp net.Listener, err error) {
 	return nil, nil, err
 }
 
-func (s *Sim) answer(query *dns.Msg, zoneIDs []string) *dns.Msg {
+func (s *Sim) answer(query *dns.Msg, asker Asker, zoneIDs []string) *dns.Msg {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	q := query.Question[0] // the server turns away any other number of questions
@@ -78,9 +83,9 @@ func (s *Sim) answer(query *dns.Msg, zoneIDs []string) *dns.Msg {
 	if !exists {
 		answer.Rcode = dns.RcodeNameError
 	}
-	answer.Answer = s.resourceRecords(z, q.Name, append(ofType(sets, dns.TypeToString[q.Qtype]), ofType(sets, "CNAME")...))
+	answer.Answer = resourceRecords(q.Name, s.choose(z, append(ofType(sets, dns.TypeToString[q.Qtype]), ofType(sets, "CNAME")...), asker))
 	if answer.Answer == nil {
-		answer.Ns = s.resourceRecords(z, z.name, ofType(z.get(s.sortKey(z.name)), "SOA"))
+		answer.Ns = resourceRecords(z.name, ofType(z.get(s.sortKey(z.name)), "SOA")[0])
 	}
 	return answer
 }
@@ -118,17 +123,7 @@ func (s *Sim) match(z *zone, name string) (sets []RecordSet, exists bool) {
 	return nil, false
 }
 
-// resourceRecords answers with one of the sets, following an alias one step
-// within the zone. Weights and regions play no part in the choice.
-func (s *Sim) resourceRecords(z *zone, owner string, sets []RecordSet) []dns.RR {
-	if len(sets) == 0 {
-		return nil
-	}
-	set := sets[s.replies.IntN(len(sets))]
-	if target := ofType(z.get(s.sortKey(set.Alias)), set.Type); target != nil {
-		set = target[0]
-	}
-	shuffle(s, set.Values)
+func resourceRecords(owner string, set RecordSet) []dns.RR {
 	var records []dns.RR
 	for _, value := range set.Values {
 		if texts, ok := splitTXT(value); ok && set.Type == "TXT" {

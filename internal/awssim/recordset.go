@@ -17,15 +17,18 @@ type RecordSet struct {
 	TTL    int64
 	Values []string
 
-	// A set with an identifier is weighted, unless Region or MultiValue is set.
+	// A set with an identifier is weighted, unless Region, Location or MultiValue is set.
 	SetIdentifier string
 	Weight        int
 	Region        string // latency routing
+	Location      string // AZ affinity
 	MultiValue    bool
+	HealthCheck   string
 
 	// An alias has a target instead of TTL and values.
-	Alias       string
-	AliasZoneID string
+	Alias           string
+	AliasZoneID     string
+	EvaluatesTarget bool
 }
 
 func (r RecordSet) clone() RecordSet {
@@ -39,6 +42,8 @@ func (r RecordSet) policy() string {
 		return "simple"
 	case r.Region != "":
 		return "latency"
+	case r.Location != "":
+		return "AZ-affinity"
 	case r.MultiValue:
 		return "multivalue"
 	}
@@ -48,7 +53,7 @@ func (r RecordSet) policy() string {
 // sameContent compares two sets of one identity as DELETE does.
 func (r RecordSet) sameContent(o RecordSet, inOrder bool) bool {
 	if r.TTL != o.TTL || r.Weight != o.Weight || r.Region != o.Region || r.MultiValue != o.MultiValue ||
-		r.Alias != o.Alias || r.AliasZoneID != o.AliasZoneID {
+		r.Location != o.Location || r.HealthCheck != o.HealthCheck || r.EvaluatesTarget != o.EvaluatesTarget || r.Alias != o.Alias || r.AliasZoneID != o.AliasZoneID {
 		return false
 	}
 	return slices.Equal(r.Values, o.Values) || (!inOrder && slices.Equal(sorted(r.Values), sorted(o.Values)))

@@ -223,14 +223,20 @@ func (r RecordSet) write(doc *document) {
 		doc.number("Weight", r.Weight)
 	case "latency":
 		doc.text("Region", r.Region)
+	case "AZ-affinity":
+		doc.open("AZAffinity")
+		doc.text("LocationType", locationType(r.Location))
+		doc.text("LocationId", r.Location)
+		doc.end(1)
 	case "multivalue":
 		doc.flag("MultiValueAnswer", true)
 	}
+	doc.text("HealthCheckId", r.HealthCheck)
 	if r.Alias != "" {
 		doc.open("AliasTarget")
 		doc.text("HostedZoneId", r.AliasZoneID)
 		doc.text("DNSName", r.Alias)
-		doc.flag("EvaluateTargetHealth", false)
+		doc.flag("EvaluateTargetHealth", r.EvaluatesTarget)
 	} else {
 		doc.text("TTL", strconv.FormatInt(r.TTL, 10))
 		doc.open("ResourceRecords")

@@ -157,7 +157,7 @@ func (s *Sim) process(ctx context.Context, req *request) ([]byte, error) {
 	s.lock()
 	defer s.unlock()
 	req.fleet = &s.fleet
-	if req.region != s.cfg.Region || s.accountOf(req.Caller) != s.cfg.Account {
+	if req.region != s.cfg.Region && !s.regions[req.region] || s.accountOf(req.Caller) != s.cfg.Account {
 		req.fleet = &fleet{}
 	}
 	var doc document

@@ -67,6 +67,7 @@ type Sim struct {
 	serial, messagesSent, batchesAccepted int
 
 	zones             map[string]*zone
+	healthChecks      map[string]bool // by id, whether it passes
 	requests, changes bucket
 	writeObservers    []func(Write)
 
@@ -87,6 +88,7 @@ type Sim struct {
 
 	roles    map[string]string // role ARN to external id
 	accounts map[string]string // caller to account, where that is not cfg.Account
+	regions  map[string]bool   // the others that show the fleet
 
 	arrivals         arrivals
 	intercept        func(Call) Fault
@@ -108,6 +110,7 @@ func New(cfg Config) *Sim {
 		uuids:           rand.New(rand.NewPCG(cfg.Seed, 1)),
 		replies:         rand.New(rand.NewPCG(cfg.Seed, 2)),
 		zones:           map[string]*zone{},
+		healthChecks:    map[string]bool{},
 		requests:        newBucket(cfg.Requests, cfg.NoRateLimits),
 		changes:         newBucket(cfg.Changes, cfg.NoRateLimits),
 		fleet:           fleet{groupByName: map[string]*group{}, instanceByID: map[string]*instance{}},
@@ -117,6 +120,7 @@ func New(cfg Config) *Sim {
 		queues:          map[string]*queue{},
 		roles:           map[string]string{},
 		accounts:        map[string]string{},
+		regions:         map[string]bool{},
 		calls:           map[string]int{},
 		throttles:       map[string]int{},
 	}

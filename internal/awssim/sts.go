@@ -24,6 +24,13 @@ func (s *Sim) SetAccount(caller, account string) {
 	s.accounts[caller] = account
 }
 
+// AddRegion has another region show the same fleet, and not an empty one.
+func (s *Sim) AddRegion(region string) {
+	s.lock()
+	defer s.unlock()
+	s.regions[region] = true
+}
+
 func (s *Sim) accountOf(caller string) string { return cmp.Or(s.accounts[caller], s.cfg.Account) }
 
 // identity returns the account and ARN that a request acts as.

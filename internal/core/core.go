@@ -188,6 +188,8 @@ func (c *Core) ask(needs []facts.Need, wantName func(facts.Need)) {
 			c.instances.want(need.Instance, need.Since, urgent)
 		case need.Kind == facts.OnMarks:
 			c.instances.wantMarks(need.Since)
+		case need.Kind == facts.OnCheck:
+			c.instances.checks.want(need.Instance, need.Since)
 		default:
 			wantName(need)
 		}

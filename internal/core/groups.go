@@ -235,6 +235,7 @@ func (r *groupReader) settle(settled func(g *facts.Group, isNew bool)) {
 		settled(g, isNew)
 		if followed {
 			r.keepWatch(g, secondLook)
+			r.instances.checks.poll(g, r.store.Listed)
 		}
 	}
 }

@@ -40,7 +40,8 @@ type instanceReader struct {
 	strays map[string]bool
 	hints  []model.Hint
 
-	byAZ byAZ
+	byAZ   byAZ
+	checks checkReader
 
 	marking    *lane
 	marksSince time.Time
@@ -59,6 +60,7 @@ func newInstanceReader(t *turn, store *facts.Store, cfg Config, j *journal) *ins
 		},
 		byAZ:    byAZ{budget: budget, queues: map[string]*azQueue{}},
 		marking: t.newLane(lane{most: 1, budget: budget}),
+		checks:  checkReader{turn: t, store: store, fleet: cfg.Fleet, journal: j, lane: t.newLane(lane{most: 2, budget: budget, reserve: 10}), asked: map[string]bool{}},
 	}
 }
 
@@ -122,10 +124,12 @@ func (r *instanceReader) refresh(g *facts.Group, since time.Time, due func(*mode
 	}
 }
 
-// poll looks at the members whose addresses can change with no sign of it in Auto Scaling.
+// poll looks at the members whose addresses or readiness can change with no sign of it in Auto Scaling.
 func (r *instanceReader) poll(g *facts.Group, since time.Time) {
+	byTag, _ := g.Config.Readiness()
+	r.checks.poll(g, since)
 	r.refresh(g, since, func(m *model.Member, _ facts.Instance) bool {
-		return m.Instance != nil && !m.Left() && (m.Instance.Power != model.PowerRunning || since.Sub(m.Instance.Launched) < youth+r.cfg.Interval)
+		return m.Instance != nil && !m.Left() && (byTag || m.Instance.Power != model.PowerRunning || since.Sub(m.Instance.Launched) < youth+r.cfg.Interval)
 	})
 }
 
@@ -159,6 +163,7 @@ func (r *instanceReader) step() {
 		}
 	}
 	r.stepByAZ()
+	r.checks.step()
 	if r.store.MarksRead().Before(r.marksSince) && r.turn.open(r.marking) {
 		readAll(r.turn, r.marking, r.cfg.Fleet.Interrupted(), r.putMarks)
 	}

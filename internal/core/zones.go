@@ -283,7 +283,7 @@ func (w *zoneWorker) startWrite(z *zone) bool {
 		return false
 	}
 	batch, wanted := z.Fill(choice, w.budget.Changes(now), now)
-	if !w.turn.admit(z.lane, w.budget.ChangesAt(now, min(wanted, z.Enough()))) || len(batch.Edits) == 0 {
+	if !w.turn.admit(z.lane, w.budget.ChangesAt(now, wanted)) || len(batch.Edits) == 0 {
 		return false
 	}
 	z.Sent(batch)

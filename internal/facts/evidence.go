@@ -18,6 +18,7 @@ const (
 	OnMember                // a member's state in its group
 	OnInstance              // that, and what EC2 says of the member
 	OnMarks                 // which Spot instances are being reclaimed; part of OnInstance
+	OnCheck                 // a member's application status
 	OnName                  // a name's records and marker
 	OnUnswapped             // the same, where a write relies on it and no swap guards it
 
@@ -37,7 +38,7 @@ func (d Dep) Compare(other Dep) int {
 }
 
 // Need is a read that has to be made, by a request that begins at Since or later.
-// Its kind is OnListing, OnGroup, OnInstance, OnMarks or OnName.
+// Its kind is OnListing, OnGroup, OnInstance, OnMarks, OnCheck or OnName.
 type Need struct {
 	Dep
 	Since time.Time
@@ -148,6 +149,8 @@ func (c *check) inGroup(g *Group, dep Dep, barrier time.Time) {
 	case m.Instance != nil && m.Instance.Power.Final():
 	case dep.Kind == OnMember:
 		c.member(g, m, barrier)
+	case dep.Kind == OnCheck:
+		c.status(m, barrier)
 	default:
 		listedSince := barrier
 		if m.Instance != nil && m.Instance.Group() != g.View.Name {

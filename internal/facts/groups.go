@@ -176,7 +176,7 @@ func (m *member) put(state model.Member, began time.Time, news []News) []News {
 	if m.State != state.State || m.Healthy != state.Healthy {
 		phase := state.State.Phase()
 		news = append(news, News{m.ID, m.State == "" || phase == model.PhaseLeaving || phase == model.PhaseGone})
-		m.State, m.Healthy, m.AZ, m.Weight = state.State, state.Healthy, state.AZ, state.Weight
+		m.State, m.Healthy, m.AZ, m.AZID, m.Weight = state.State, state.Healthy, state.AZ, state.AZID, state.Weight
 		m.describeSince = began
 	}
 	m.absence = absence{}
@@ -256,7 +256,7 @@ func (s *Store) Settle(g *Group) (secondLook time.Time) {
 	delete(s.unsettled, g)
 	for _, m := range g.members {
 		before := m.Member
-		m.Instance = m.instance.value
+		m.Instance, m.Check = m.instance.value, m.instance.check
 		m.Interrupted = s.marks.has(m.ID)
 		// That the member was past its hooks, or is shut down, is AWS's own word that it has gone.
 		departed := m.absence.presence(SecondLook) == gone || m.absence.begun() && (m.State.Phase() == model.PhaseGone || m.instance.final())

@@ -26,6 +26,9 @@ type instance struct {
 	read, shown, changed time.Time
 	absence              absence
 	hinted               time.Time
+	// check is its application status, from a read that began at checked.
+	check   model.Check
+	checked time.Time
 }
 
 func (in *instance) final() bool { return in.value != nil && in.value.Power.Final() }

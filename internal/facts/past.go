@@ -89,9 +89,11 @@ type Withdrawal struct {
 
 // TTL returns the longest TTL of the sets that the name's marker owns.
 func (n *Name) TTL() (ttl time.Duration) {
-	if n.Marker != nil {
-		for _, t := range n.Marker.Types {
-			ttl = max(ttl, time.Duration(model.FindSet(n.Sets, t).TTL)*time.Second)
+	for _, sets := range [][]model.RecordSet{n.Sets, n.Beside} {
+		for _, set := range sets {
+			if n.Marker != nil && slices.Contains(n.Marker.Types, set.Type) && !isOthers(set, n.Marker.Owner) {
+				ttl = max(ttl, time.Duration(set.TTL)*time.Second)
+			}
 		}
 	}
 	return ttl

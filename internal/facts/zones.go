@@ -39,6 +39,8 @@ type Zone struct {
 type Name struct {
 	// Sets are at the name, and MarkerSets at the marker's name, in order of type.
 	Sets, MarkerSets []model.RecordSet
+	// Beside is what a routed name has with its marker: the targets of all owners, and the other owners' markers.
+	Beside []model.RecordSet
 	// Marker is the owner's marker. It outlives MarkerSets when someone deletes
 	// the marker and nothing else, because the records are then still the owner's.
 	Marker *stored.Marker
@@ -156,16 +158,18 @@ func (s *Store) PutRecords(z *Zone, record string, sets []model.RecordSet, began
 		s.changes.Domains = append(s.changes.Domains, z.key(record))
 	}
 	key, isMarker := stored.KeyOf(z.ID, record)
-	sets = slices.DeleteFunc(slices.Clone(sets), func(set model.RecordSet) bool {
-		return set.Type != model.CNAME && (isMarker && set.Type != model.TXT || !isMarker && !slices.Contains(stored.Types[:], set.Type))
-	})
-	model.SortSets(sets)
+	sets, beside := z.sortOut(sets, isMarker)
 	n := z.entry(key.Name)
 	known, asOf := &n.Sets, &n.recordsAsOf
 	if isMarker {
 		known, asOf = &n.MarkerSets, &n.markerAsOf
+	} else {
+		beside = n.Beside
 	}
-	first, changed := asOf.IsZero(), !model.EqualSets(*known, sets)
+	// What other owners do with their shares says nothing of this one's fleet.
+	targetsChanged := !sameSets(z.withoutOthers(n.Beside), z.withoutOthers(beside), model.RecordSet.Equal)
+	first, changed := asOf.IsZero(), targetsChanged || !sameSets(z.withoutOthers(*known), z.withoutOthers(sets), model.RecordSet.Equal)
+	markerChanged := isMarker && !model.EqualSets(*known, sets)
 	if changed && !first {
 		z.remember(key, false, now).clearWithdrawals()
 		n.Overwritten = true
@@ -175,20 +179,22 @@ func (s *Store) PutRecords(z *Zone, record string, sets []model.RecordSet, began
 	}
 	// A deletion may have to repeat the values in the order listed, so an edit
 	// is planned again even if nothing else is new.
-	if changed || first || !slices.EqualFunc(*known, sets, func(a, b model.RecordSet) bool { return slices.Equal(a.Values, b.Values) }) {
+	listedAlike := func(a, b model.RecordSet) bool { return slices.Equal(a.Values, b.Values) && a.Equal(b) }
+	if first || !sameSets(*known, sets, listedAlike) || !sameSets(n.Beside, beside, listedAlike) {
 		s.changes.Names[key] = struct{}{}
-		*known = sets
+		*known, n.Beside = sets, beside
 	}
 	*asOf = began
 	if key.IsSlotRecord() {
 		n.recordsAsOf = began
 	}
 	// During a freeze, the name may have been deleted and then made by hand.
-	onlyMarkerDeleted := isMarker && len(sets) == 0 && len(n.Sets) > 0 && !n.edited && s.Thawed.IsZero()
+	onlyMarkerDeleted := isMarker && len(sets) == 0 && len(z.withoutOthers(n.Sets)) > 0 && !n.edited && !targetsChanged && s.Thawed.IsZero()
+	changed = changed || markerChanged
 	if changed && !onlyMarkerDeleted && (isMarker || len(n.MarkerSets) == 0) {
 		z.readMarker(key, n)
 	}
-	if isMarker && changed && len(sets) > 0 {
+	if markerChanged && len(sets) > 0 {
 		s.dateByMarker(n, now)
 	}
 	n.edited = !isMarker && (n.edited || changed)
@@ -214,13 +220,13 @@ func (s *Store) PutWhole(z *Zone, began, now time.Time) (missed []stored.Key) {
 		if len(n.Sets) == 0 && !z.delegated[name] {
 			n.recordsAsOf = pace.Latest(n.recordsAsOf, began)
 		}
-		if len(n.MarkerSets) == 0 {
+		if len(n.MarkerSets)+len(n.Beside) == 0 {
 			n.markerAsOf = pace.Latest(n.markerAsOf, began)
 		}
 		switch {
 		case n.recordsAsOf.Before(began) || n.markerAsOf.Before(began):
 			missed = append(missed, z.key(name))
-		case len(n.Sets)+len(n.MarkerSets) == 0 && !z.delegated[name] && now.Sub(n.Change.began) > emptyMemory:
+		case len(n.Sets)+len(n.MarkerSets)+len(n.Beside) == 0 && !z.delegated[name] && now.Sub(n.Change.began) > emptyMemory:
 			z.rest.Barrier = pace.Latest(z.rest.Barrier, n.Barrier)
 			delete(z.names, name)
 		}
@@ -239,18 +245,21 @@ func (s *Store) PutWrite(key stored.Key, changes []model.Change, withdrawn []str
 	z.remember(key, cut, now).withdraw(withdrawn, change)
 	n := z.entry(key.Name)
 	// Earlier edits and reports may still refer to the old lists.
-	n.Sets, n.MarkerSets = slices.Clone(n.Sets), slices.Clone(n.MarkerSets)
+	n.Sets, n.MarkerSets, n.Beside = slices.Clone(n.Sets), slices.Clone(n.MarkerSets), slices.Clone(n.Beside)
 	for _, c := range changes {
 		sets := &n.Sets
-		if c.Set.Type == model.TXT {
+		if z.standsBeside(c.Set) {
+			sets = &n.Beside
+		} else if c.Set.Type == model.TXT {
 			sets = &n.MarkerSets
 		}
-		*sets = slices.DeleteFunc(*sets, func(set model.RecordSet) bool { return set.Type == c.Set.Type })
+		*sets = slices.DeleteFunc(*sets, c.Set.Is)
 		if !c.Delete {
 			*sets = append(*sets, c.Set)
 		}
 	}
 	model.SortSets(n.Sets)
+	model.SortSets(n.Beside)
 	n.edited = false
 	n.Change = change
 	n.recordsAsOf, n.markerAsOf = change.began, change.began

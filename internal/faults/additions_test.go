@@ -165,6 +165,10 @@ func (w *world) judgeAdoption(b batch, r record) {
 	if writer := w.replicas[b.Caller]; writer != nil && writer.born.Before(lost) && (!swapped || !editedSince) {
 		return
 	}
+	if isShare(found) {
+		// Its identifier says that it is dnsd's.
+		return
+	}
 	if !swapped {
 		w.fail("adoption: %s marked %v without swapping it", b.Caller, r)
 		return

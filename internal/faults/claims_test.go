@@ -36,6 +36,10 @@ type claim struct {
 	suspect bool
 	// cuts is set when the member is about to go, and drains when a terminate hook may hold it.
 	cuts, drains bool
+	// route is the rule's, on a shared name's addresses.
+	route string
+	// staying is the rank of a member whose check does not pass, if it is published already.
+	staying rank
 }
 
 // group is a true group with its tags read.
@@ -94,6 +98,20 @@ func sharedRank(m awssim.Instance, srv bool) rank {
 		return lastResort
 	}
 	return serving
+}
+
+// readyRanks returns a member's rank in a shared name and, if that is higher, its rank once it is published there.
+func (r rule) readyRanks(m awssim.Instance) (joining, staying rank) {
+	switch shared := sharedRank(m, false); {
+	case strings.HasPrefix(r.ready, "tag:") && m.Tags[readyTag] != "true":
+		return unpublished, unpublished
+	case r.ready == "checks" && m.ApplicationStatus == "impaired":
+		return unpublished, min(shared, lastResort)
+	case r.ready == "checks" && m.ApplicationStatus != "ok":
+		return unpublished, shared
+	default:
+		return shared, unpublished
+	}
 }
 
 func (f fleet) pools() map[dnsName]pool {
@@ -252,6 +270,9 @@ func (c *claimant) add(name, kind, value string, r rank, member string) {
 		fact: fact{record{dnsName{zone, name}, kind}, value}, home: c.zone, rank: r, ttl: c.rule.ttl, group: c.group.Name, member: member,
 		own: isOwn(c.template) && kind != "SRV", numbered: isNumbered(c.template), suspect: c.rule.suspect && !isOwn(c.template),
 	})
+	if !isOwn(c.template) {
+		c.all[len(c.all)-1].route = c.rule.route
+	}
 }
 
 type address struct{ kind, value string }
@@ -287,7 +308,7 @@ func (c *claimant) parkings() {
 			}
 		}
 	} else if !strings.Contains(c.template, "{") {
-		c.park(c.template, c.group.Desired > 0)
+		c.park(c.template, c.group.Desired > 0 && (c.rule.route == "" || c.rule.route == mistypedRoute))
 	}
 }
 
@@ -326,15 +347,16 @@ func (c *claimant) member(m awssim.Instance, target bool) {
 	for _, fill := range [][2]string{{"{id}", m.ID}, {"{n}", strconv.Itoa(slot)}, {"{az}", m.Zone}, {"{ip}", dashed(first)}} {
 		name = strings.ReplaceAll(name, fill[0], fill[1])
 	}
-	r := ownRank(m)
+	r, staying := ownRank(m), unpublished
 	switch {
 	case first == "":
 		r = unpublished
 	case !isOwn(c.template):
-		r = sharedRank(m, false)
+		r, staying = c.rule.readyRanks(m)
 	}
 	for _, a := range addresses {
 		c.add(name, a.kind, a.value, r, m.ID)
+		c.all[len(c.all)-1].staying = staying
 		c.noteLeaving(m)
 		if target && c.rule.ptr && strings.HasPrefix(a.value, "10.") {
 			c.add(reverseOf(a.value), "PTR", name+".", r, m.ID)

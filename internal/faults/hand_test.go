@@ -87,7 +87,11 @@ func (s *story) squat() {
 		{plain, marker("dnsd1 o=aaaaaaaaaa s=4 t=A g=bbbbbbbb")},
 		{plain, marker("dnsd3 from the future")},
 	}...)
-	occupied := false
+	if s.routing.drawn && sets[0].SetIdentifier != "" {
+		// Under weights, that would be a neighbour and no conflict.
+		sets = []awssim.RecordSet{plain}
+	}
+	occupied := s.neighboured[n]
 	for r := range s.published() {
 		occupied = occupied || subjectOf(r) == n
 	}
@@ -115,7 +119,9 @@ func (s *story) publishByHand() {
 	var wanted map[record]wantedSet
 	s.locked(func() {
 		wanted = resolve(s.claims)
-		maps.DeleteFunc(wanted, func(r record, set wantedSet) bool { return r.kind != "A" || set.parked || s.taken(r.dnsName) })
+		maps.DeleteFunc(wanted, func(r record, set wantedSet) bool {
+			return r.kind != "A" || set.parked || s.taken(r.dnsName) || s.neighboured[r.dnsName]
+		})
 	})
 	if len(wanted) > 0 {
 		r := pick(s.dice, slices.SortedFunc(maps.Keys(wanted), byRecord)...)
@@ -130,7 +136,7 @@ func (s *story) editByHand() {
 	published := s.published()
 	var ours []record
 	s.locked(func() {
-		ours = slices.DeleteFunc(slices.Collect(maps.Keys(published)), func(r record) bool { return r.kind != "A" || s.contested(r.dnsName) })
+		ours = slices.DeleteFunc(slices.Collect(maps.Keys(published)), func(r record) bool { return r.kind != "A" || s.contested(r.dnsName) || s.neighboured[r.dnsName] })
 	})
 	if len(ours) == 0 {
 		return

@@ -114,6 +114,9 @@ func runSeed(t *testing.T, seed int) (w *world) {
 		w.asFunction = seed%5 == 0 || os.Getenv("DNSD_FUNCTION") != ""
 		w.say("%+v; as a function: %t", cfg, w.asFunction)
 		s := &story{world: w, dice: d}
+		if seed%3 == 0 || os.Getenv("DNSD_ROUTING") != "" {
+			s.beginRouting()
+		}
 		s.begin()
 		if cfg.Seed%10 == 0 {
 			s.later(0, s.swapBrokers)
@@ -168,6 +171,9 @@ func (s *story) begin() {
 	s.putForeign(privateZone, awssim.RecordSet{Name: "www." + privateZone, Type: "A", TTL: 300, Values: []string{strangersAddress}})
 	for _, name := range []string{"web", "db"}[:1+s.IntN(2)] {
 		v := s.newService(name)
+		if s.routing.drawn {
+			s.routeService(v)
+		}
 		s.services = append(s.services, v)
 		s.launch(s.addGroup(v), s.IntN(4), awssim.LaunchOptions{})
 	}
@@ -198,6 +204,9 @@ func (s *story) begin() {
 // it plays more: a run without a fault proves too little.
 func (s *story) storm() {
 	events, faults := s.events(), s.faults()
+	if s.routing.drawn {
+		events = append(events, s.routingEvents()...)
+	}
 	for round, fired := 0, false; !fired && !s.failed(); round++ {
 		length := pick(s.dice, 5*time.Second, 30*time.Second, time.Minute)
 		at := func() time.Duration { return time.Duration(s.Int64N(length.Milliseconds())) * time.Millisecond }

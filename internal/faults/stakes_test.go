@@ -71,7 +71,7 @@ func (w *world) updateStakes() {
 		if c.points() {
 			s.reliesOn = include(s.reliesOn, c.target())
 		}
-		if c.rank != unpublished || c.drains {
+		if c.rank != unpublished || c.staying != unpublished || c.drains {
 			digests[c.dnsName] += maphash.Comparable(digestSeed, c)
 		}
 	}

@@ -18,6 +18,7 @@ type story struct {
 	agenda   []appointment // in order of time
 	omitted  bool
 	groups   int
+	routing  routing
 }
 
 type appointment struct {
@@ -99,10 +100,14 @@ func (s *story) do(what string, m awssim.Instance, operation func(id string) boo
 
 // anyRole draws an instance's tags.
 func (s *story) anyRole() map[string]string {
+	tags := map[string]string{}
 	if role := pick(s.dice, "", "leader", "leader", "Read.Only"); role != "" {
-		return map[string]string{roleTag: role}
+		tags[roleTag] = role
 	}
-	return nil
+	if s.routing.drawn && s.chance(0.8) {
+		tags[readyTag] = pick(s.dice, "true", "true", "true", "false")
+	}
+	return tags
 }
 
 func (s *story) retagMember() {
@@ -128,7 +133,13 @@ func (s *story) launch(group string, n int, options awssim.LaunchOptions) {
 	options.IPv6, options.Spot, options.NoPublicIP, options.SecondInterface = s.chance(0.7), s.chance(0.2), s.chance(0.1), s.chance(0.1)
 	options.Tags = s.anyRole()
 	s.say("launch %d in %s", n, group)
-	s.sim.LaunchMany(group, n, options)
+	for _, m := range s.sim.LaunchMany(group, n, options) {
+		if s.routing.drawn && s.chance(0.8) {
+			s.later(s.upTo(10*time.Second), func() {
+				s.do("set the status ok of", m, func(id string) bool { return s.sim.SetApplicationStatus(id, "ok") })
+			})
+		}
+	}
 }
 
 func (s *story) replace() { s.replaceMember(s.anyMember()) }
@@ -237,6 +248,10 @@ func (s *story) addGroup(service *service) string {
 	tags := maps.Clone(service.tags)
 	if s.chance(0.3) && service.undo == nil {
 		tags["dnsd:ttl"] = pick(s.dice, ttls...)
+	}
+	if s.routing.drawn {
+		tags["dnsd:routing"], tags["dnsd:weight"] = s.routingTags()
+		maps.DeleteFunc(tags, func(_, value string) bool { return value == "" })
 	}
 	s.say("add the group %s %s with hooks %v", name, describeTags(tags), service.hooks)
 	s.sim.AddGroup(name, tags)

@@ -13,6 +13,9 @@ const (
 	// roleTag is the instance tag that rolePlaceholder reads.
 	roleTag         = "Role"
 	rolePlaceholder = "{tag:role}"
+	// readyTag is the instance tag that dnsd:ready can name.
+	readyTag      = "Ready"
+	mistypedRoute = "mistyped"
 )
 
 // config is the oracle's reading of a group's tags. It knows only the spellings
@@ -35,10 +38,12 @@ type rule struct {
 	first, slots int
 	srv          string
 	ptr          bool
+	// route is a policy, a weight or mistypedRoute.
+	route, ready string
 }
 
 var (
-	ruleSettings  = []string{"name", "ttl", "address", "zone", "empty", "slots", "srv", "ptr"}
+	ruleSettings  = []string{"name", "ttl", "address", "zone", "empty", "slots", "srv", "ptr", "weight", "routing", "ready"}
 	knownSettings = append([]string{"drain", "pause", "owner"}, ruleSettings...)
 )
 
@@ -80,6 +85,10 @@ func (s scope) readTags(tags map[string]string) config {
 
 func (c *config) readRule(s scope, settings map[string]string) {
 	r := rule{ttl: readTTL(settings["ttl"]), address: words(settings["address"]), empty: settings["empty"], srv: settings["srv"], ptr: isTrue(settings["ptr"])}
+	r.route, r.ready = settings["routing"]+settings["weight"], settings["ready"]
+	if settings["weight"] == "lots" || settings["routing"] != "" && settings["weight"] != "" {
+		r.route = mistypedRoute
+	}
 	for _, template := range words(settings["name"]) {
 		template = strings.TrimSuffix(template, ".")
 		zone := s.zoneFor(template, settings["zone"])

@@ -209,6 +209,7 @@ func (w *world) reckon() {
 		if c.ttl, c.cuts, c.drains = 0, false, false; c.member != "" && c.value != "" {
 			w.origins[c.fact] = c
 		}
+		c.route = ""
 		// Allowance: a member in standby stays listed when its instance is gone, so
 		// two reads of EC2 that omit it are an absence.
 		if c.rank == serving && c.value != "" && (!w.isHidden(c.member) || w.states[c.member].is != "Standby") {

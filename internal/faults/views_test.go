@@ -143,7 +143,8 @@ func sameInGroup(a, b awssim.Instance) bool {
 }
 
 func sameInEC2(a, b awssim.Instance) bool {
-	return a.State == b.State && a.PrivateIP == b.PrivateIP && a.PublicIP == b.PublicIP && a.IPv6 == b.IPv6 && maps.Equal(a.Tags, b.Tags)
+	return a.State == b.State && a.PrivateIP == b.PrivateIP && a.PublicIP == b.PublicIP && a.IPv6 == b.IPv6 && maps.Equal(a.Tags, b.Tags) &&
+		a.ApplicationStatus == b.ApplicationStatus
 }
 
 // mixedViews returns each way in which a writer can see a member.
@@ -153,12 +154,17 @@ func sameInEC2(a, b awssim.Instance) bool {
 func (w *world) mixedViews(id string, v window) (views []awssim.Instance) {
 	listed := w.memberVersions(id, v.groups)
 	described := w.memberVersions(id, w.ofEC2(v, id))
+	bestStatus := ""
+	if slices.ContainsFunc(listed, func(m awssim.Instance) bool { return m.ApplicationStatus == "ok" }) {
+		bestStatus = "ok"
+	}
 	for _, inGroup := range listed {
 		for _, marks := range listed {
 			for _, view := range described {
 				view.LifecycleState = inGroup.LifecycleState
 				view.Healthy = inGroup.Healthy
 				view.SpotMarked = marks.SpotMarked
+				view.ApplicationStatus = bestStatus
 				views = append(views, view)
 			}
 		}

@@ -139,16 +139,18 @@ func (w *world) zoneByID(id string) string {
 }
 
 func (w *world) lookUp(r record) (awssim.RecordSet, bool) {
-	return w.sim.Record(w.zones[r.zone], r.name, r.kind)
+	set, ok := w.sim.Record(w.zones[r.zone], r.name, r.kind)
+	if set.SetIdentifier != "" {
+		set, ok = flatten(r.zone, w.sim.Records(w.zones[r.zone]), map[record]awssim.RecordSet{})[r]
+	}
+	return set, ok
 }
 
 // published returns the sets of all zones.
 func (w *world) published() map[record]awssim.RecordSet {
 	sets := map[record]awssim.RecordSet{}
 	for zone, id := range w.zones {
-		for _, set := range w.sim.Records(id) {
-			sets[recordOf(zone, set)] = set
-		}
+		flatten(zone, w.sim.Records(id), sets)
 	}
 	return sets
 }

@@ -14,6 +14,8 @@ type ledger struct {
 	writes int
 	// foreign holds other people's records, which nothing may change.
 	foreign map[record]awssim.RecordSet
+	// neighboured holds the names in which others have a share.
+	neighboured map[dnsName]bool
 	// unmarked holds the sets that lack a marker through no fault of dnsd's.
 	unmarked map[record]unmarkedSet
 	// emptied is when somebody deleted a set from under its marker.
@@ -52,6 +54,7 @@ type unmarkedSet struct {
 func newLedger() ledger {
 	return ledger{
 		foreign:      map[record]awssim.RecordSet{},
+		neighboured:  map[dnsName]bool{},
 		unmarked:     map[record]unmarkedSet{},
 		emptied:      map[record]time.Time{},
 		meddled:      map[dnsName]time.Time{},
@@ -87,7 +90,7 @@ func (w *world) judgeWrite(write awssim.Write) {
 	zone := w.zoneByID(write.ZoneID)
 	var names []dnsName
 	var records []record
-	for _, c := range write.Changes {
+	for _, c := range w.flattenWrite(write, zone) {
 		r := recordOf(zone, c.Set)
 		w.note("%s: %s %s in %s", write.Caller, c.Action, describeSet(c.Set), zone)
 		names = include(names, subjectOf(r))
@@ -111,6 +114,7 @@ func (w *world) judgeWrite(write awssim.Write) {
 	w.judgeRemovals(b)
 	w.judgeSlots(b)
 	w.judgeAdditions(b)
+	w.judgeCanaries(b)
 	for _, n := range names {
 		w.judgeMarker(b, n)
 		w.judgePause(b, n)

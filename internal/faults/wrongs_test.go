@@ -58,6 +58,12 @@ func (w *world) findWrongs() []wrong {
 		if leftOut(c) {
 			claims[i].rank = unpublished
 		}
+		if c.staying != unpublished && slices.Contains(published[c.record].Values, c.value) {
+			claims[i].rank = c.staying
+		}
+		if c.member == "" && w.isNeighboured(c.dnsName, claims) {
+			claims[i].rank = unpublished
+		}
 	}
 	wanted := resolve(claims)
 	claims = slices.DeleteFunc(claims, leftOut)
@@ -80,6 +86,10 @@ func (w *world) findWrongs() []wrong {
 		if _, theirs := w.foreign[markerOf(n)]; theirs || isTable(n) || w.refused(n) {
 			continue
 		}
+		if slices.ContainsFunc(claims, func(c claim) bool { return c.dnsName == n && c.route == mistypedRoute }) {
+			wrongs = append(wrongs, w.wrongUnderMistypedRoute(n, published, claims)...)
+			continue
+		}
 		markerSet, marked := published[markerOf(n)]
 		m := readMarker(markerSet)
 		if marked && len(m.kinds) == 0 {
@@ -95,6 +105,27 @@ func (w *world) findWrongs() []wrong {
 		}
 	}
 	slices.SortFunc(wrongs, func(a, b wrong) int { return strings.Compare(a.text, b.text) })
+	return wrongs
+}
+
+// wrongUnderMistypedRoute finds the addresses of members that have left. Who else
+// is in such a name depends on who was when the mistake was made.
+func (w *world) wrongUnderMistypedRoute(n dnsName, published map[record]awssim.RecordSet, claims []claim) (wrongs []wrong) {
+	if w.contested(n) || w.behind(n, readMarker(published[markerOf(n)]), func(g group) bool { return g.paused }) {
+		return nil
+	}
+	for _, kind := range []string{"A", "AAAA"} {
+		r := record{n, kind}
+		var claimed wantedSet
+		for _, c := range claims {
+			if c.record == r && max(c.rank, c.staying) != unpublished {
+				claimed.values = append(claimed.values, c.value)
+			}
+		}
+		if since := w.danglingSince(r, published[r], claimed); !since.IsZero() {
+			wrongs = append(wrongs, wrong{dnsName: n, text: fmt.Sprintf("%v dangles: it has %v", r, published[r].Values), dangling: since})
+		}
+	}
 	return wrongs
 }
 
@@ -153,7 +184,12 @@ func (w *world) wrongSet(r record, set awssim.RecordSet, want wantedSet, found f
 	case len(values) > 0 && want.ttl >= 0 && set.TTL != want.ttl && (!want.mayLag || set.TTL > want.ttl):
 		return "has a wrong TTL"
 	}
-	return ""
+	return w.wrongShares(r, want, found.claims)
+}
+
+// isNeighboured reports whether others have a share of a type that the claims on a name ask for.
+func (w *world) isNeighboured(n dnsName, claims []claim) bool {
+	return w.neighboured[n] && slices.ContainsFunc(claims, func(c claim) bool { return c.record == record{n, "A"} })
 }
 
 // awaitsSlot reports whether a value is that of a live member whose number cannot be stored.

@@ -29,6 +29,7 @@ type Client struct {
 	complete     operation[autoscaling.CompleteLifecycleActionInput, autoscaling.CompleteLifecycleActionOutput, autoscaling.Options]
 	heartbeat    operation[autoscaling.RecordLifecycleActionHeartbeatInput, autoscaling.RecordLifecycleActionHeartbeatOutput, autoscaling.Options]
 	instances    operation[ec2.DescribeInstancesInput, ec2.DescribeInstancesOutput, ec2.Options]
+	checks       operation[ec2.DescribeApplicationStatusInput, ec2.DescribeApplicationStatusOutput, ec2.Options]
 	spotRequests operation[ec2.DescribeSpotInstanceRequestsInput, ec2.DescribeSpotInstanceRequestsOutput, ec2.Options]
 }
 
@@ -46,6 +47,7 @@ func New(cfg aws.Config) *Client {
 		complete:     scaling.CompleteLifecycleAction,
 		heartbeat:    scaling.RecordLifecycleActionHeartbeat,
 		instances:    compute.DescribeInstances,
+		checks:       compute.DescribeApplicationStatus,
 		spotRequests: compute.DescribeSpotInstanceRequests,
 	}
 }

@@ -80,6 +80,7 @@ func toMembers(instances []types.Instance) []model.Member {
 			Weight:  int32(weight),
 			ID:      aws.ToString(in.InstanceId),
 			AZ:      intern(aws.ToString(in.AvailabilityZone)),
+			AZID:    intern(aws.ToString(in.AvailabilityZoneId)),
 			State:   intern(model.Lifecycle(in.LifecycleState)),
 			Healthy: strings.EqualFold(aws.ToString(in.HealthStatus), "healthy"),
 		}

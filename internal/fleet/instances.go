@@ -49,14 +49,19 @@ func (c *Client) InstancesByID(ctx context.Context, ids []string) (found []*mode
 			}
 		}
 	}
-	if awsapi.Code(err) == "InvalidInstanceID.NotFound" {
-		named := instanceID.FindAllString(err.Error(), -1)
-		unknown = slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !slices.Contains(named, id) })
-		if len(unknown) > 0 {
-			return nil, unknown, nil
-		}
+	if unknown = Unknown(err, ids); len(unknown) > 0 {
+		return nil, unknown, nil
 	}
 	return nil, nil, err
+}
+
+// Unknown returns those of the ids for which EC2 has failed a call, as it does not know them.
+func Unknown(err error, ids []string) []string {
+	if awsapi.Code(err) != "InvalidInstanceID.NotFound" {
+		return nil
+	}
+	named := instanceID.FindAllString(err.Error(), -1)
+	return slices.DeleteFunc(slices.Clone(ids), func(id string) bool { return !slices.Contains(named, id) })
 }
 
 // instanceID finds the ids in AWS's prose.

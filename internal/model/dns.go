@@ -48,13 +48,34 @@ type RecordSet struct {
 	Type   RecordType `json:"type"`
 	TTL    int64      `json:"ttl"`
 	Values []string   `json:"values"`
-	// Routed is set for an alias or a set with a routing policy or health check.
-	Routed bool `json:"routed,omitempty"`
+	// Routed is set for an alias or a set with a routing policy or health check, and Routing then says which.
+	Routed  bool     `json:"routed,omitempty"`
+	Routing *Routing `json:"-"`
+	// Shares is set where the set stands for all of one owner's routed sets of a
+	// name and type. Values then holds the values of all of them.
+	Shares []Share `json:"shares,omitempty"`
+}
+
+// ID returns the set's identifier, which only a set with a routing policy has.
+func (r RecordSet) ID() string {
+	if r.Routing == nil {
+		return ""
+	}
+	return r.Routing.ID
+}
+
+// Is reports whether Route 53 takes two sets for the same one, whatever they hold.
+func (r RecordSet) Is(other RecordSet) bool {
+	return r.Type == other.Type && r.Name == other.Name && r.ID() == other.ID()
 }
 
 // Equal reports whether two sets answer alike; the order of values is ignored.
 func (r RecordSet) Equal(other RecordSet) bool {
 	if r.Type != other.Type || r.TTL != other.TTL || r.Routed != other.Routed || len(r.Values) != len(other.Values) {
+		return false
+	}
+	sameRouting := r.Routing == other.Routing || r.Routing != nil && other.Routing != nil && *r.Routing == *other.Routing
+	if !sameRouting || !slices.EqualFunc(r.Shares, other.Shares, Share.equal) {
 		return false
 	}
 	return slices.Equal(r.Values, other.Values) ||
@@ -64,9 +85,11 @@ func (r RecordSet) Equal(other RecordSet) bool {
 // EqualSets reports whether two lists, each in order of type, answer alike.
 func EqualSets(a, b []RecordSet) bool { return slices.EqualFunc(a, b, RecordSet.Equal) }
 
-// SortSets puts sets in order of type.
+// SortSets puts sets in order of type, and then of name and identifier.
 func SortSets(sets []RecordSet) {
-	slices.SortStableFunc(sets, func(a, b RecordSet) int { return cmp.Compare(a.Type, b.Type) })
+	slices.SortStableFunc(sets, func(a, b RecordSet) int {
+		return cmp.Or(cmp.Compare(a.Type, b.Type), cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID(), b.ID()))
+	})
 }
 
 // FindSet returns the first set of a type, or the zero set.
@@ -103,7 +126,7 @@ type Size struct {
 func (s Size) Plus(changes []Change) Size {
 	for _, c := range changes {
 		s.Changes++
-		s.Values += len(c.Set.Values)
+		s.Values += max(1, len(c.Set.Values))
 		for _, v := range c.Set.Values {
 			s.Characters += len(v)
 		}

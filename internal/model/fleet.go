@@ -46,6 +46,7 @@ func (g Group) Filling() bool {
 type Member struct {
 	ID      string
 	AZ      string
+	AZID    string
 	State   Lifecycle
 	Healthy bool
 	// Weight is how much of its group's desired capacity it stands for, or 0 in a group without weights.
@@ -54,9 +55,27 @@ type Member struct {
 	Interrupted bool
 	// Missing is set when the last read of its group lacked it, and no second has agreed yet.
 	Missing bool
+	// Check is read only in a group whose tags ask for it.
+	Check Check
 	// Instance is nil until EC2 shows the instance. It is never modified.
 	Instance *Instance
 }
+
+// Checkable reports whether the member's application status can matter.
+func (m *Member) Checkable() bool {
+	return m.State.Phase() == PhaseInService && m.Instance != nil && m.Instance.Power == PowerRunning
+}
+
+// Check is what EC2's application status checks say of an instance.
+type Check uint8
+
+// The results of the checks.
+const (
+	CheckUnknown Check = iota // unread, initializing, suppressed or without data
+	CheckPasses
+	CheckFails
+	CheckAbsent // no check applies to the instance
+)
 
 // Power is the state of an instance according to EC2.
 type Power string

@@ -41,7 +41,12 @@ type claim struct {
 	suspect bool
 	// due is set when the desired capacity calls for a healthy member in the name.
 	due bool
+	// unready is set when the member is in service, but its rule's readiness does not vouch for it.
+	unready bool
 }
+
+// isShared reports whether the claim is on a shared name's addresses, which routing and readiness act on.
+func (c *claim) isShared() bool { return !c.own && c.kind.IsAddress() }
 
 // unnamed is a member for which a template gives no name.
 type unnamed struct {
@@ -57,6 +62,10 @@ type claimant struct {
 	emit     func(Key, claim)
 	unnamed  []unnamed
 	problems []model.Problem
+	// notices are the problems that hold no record.
+	notices []model.Problem
+	// ready is the readiness of the rule at hand.
+	ready rules.Ready
 }
 
 func (p *Planner) withdrawClaims(g *group) {
@@ -81,6 +90,7 @@ func (p *Planner) fileClaims(g *group) {
 	}}
 	for _, r := range g.rules {
 		c.standingClaims(r)
+		c.ready = c.readinessOf(r)
 		addressless, addressed := false, false
 		for i := range g.Members {
 			if m := &g.Members[i]; m.State != model.Departed {
@@ -98,7 +108,7 @@ func (p *Planner) fileClaims(g *group) {
 			})
 		}
 	}
-	g.unnamed, g.memberProblems = c.unnamed, c.problems
+	g.unnamed, g.memberProblems, g.notices = c.unnamed, c.problems, c.notices
 }
 
 // reportUnfilled reports a template whose instance tag no member in service has,
@@ -197,6 +207,7 @@ func (c *claimant) memberClaims(r *rule, m *model.Member) (hasAddress bool) {
 			base.fitness, base.due = ownFitness(m), t.Numbered() && countsAsCapacity(m)
 		} else {
 			base.suspect, base.due = t.suspect, base.rank == rankLastResort
+			base.judgeReadiness(c.ready)
 		}
 		address := r.Address.In(zone)
 		if base.rank != rankOut && !firstAddress(m, address).IsValid() {

@@ -30,9 +30,14 @@ type decision struct {
 
 	prior    *stored.Marker    // what the name's records are owned under, if anything
 	owned    []model.RecordSet // the published sets that are the owner's to change
+	listed   []model.RecordSet // the same as the zone lists them, with shares as aliases and targets
 	blocked  []model.RecordType
 	adopted  bool
 	conflict string
+
+	routing *routing
+	// standing is set to leave the routing as it is, and change only the values.
+	standing bool
 
 	wanted []model.RecordSet
 	// displaced are claimed values whose members keep the ones that they had before a typo.
@@ -48,8 +53,10 @@ type decision struct {
 	edit      *Edit
 }
 
-func (p *Planner) begin(key Key) *decision {
-	d := &decision{Name: p.store.Name(key), p: p, zone: p.store.Zone(key.Zone), key: key}
+func (p *Planner) begin(key Key) *decision { return p.beginAs(key, false) }
+
+func (p *Planner) beginAs(key Key, standing bool) *decision {
+	d := &decision{Name: p.store.Name(key), p: p, zone: p.store.Zone(key.Zone), key: key, standing: standing}
 	d.prior = d.Marker
 	d.claims = d.trustedClaims()
 	d.limitGroups()
@@ -69,6 +76,8 @@ func (p *Planner) begin(key Key) *decision {
 		}
 	}
 	d.sortGroups()
+	d.route()
+	d.keepUnreadyOut()
 	return d
 }
 
@@ -145,8 +154,13 @@ func (d *decision) sortGroups() {
 
 func byName(a, b *group) int { return strings.Compare(a.Name, b.Name) }
 
-func (p *Planner) decide(key Key) *decision {
-	d := p.begin(key)
+func (p *Planner) decide(key Key) *decision { return p.finish(p.begin(key)) }
+
+// Standing returns a name's edit with its routing left as it is, or nil if that
+// leaves none. It lets addresses come and go while Route 53 refuses the routing.
+func (p *Planner) Standing(key Key) *Edit { return p.finish(p.beginAs(key, true)).edit }
+
+func (p *Planner) finish(d *decision) *decision {
 	d.decided = d.Known() && d.described()
 	if !d.decided || len(d.claims) == 0 && d.Marker == nil {
 		return d
@@ -211,11 +225,21 @@ func (d *decision) anyClaim(is func(*claim) bool) bool {
 }
 
 func (d *decision) problem(kind model.ProblemKind, detail, remedy string) {
-	problem := model.Problem{Kind: kind, Zone: d.key.Zone, Name: d.key.Name, Detail: detail, Remedy: remedy}
+	var first *group
 	if len(d.groups) > 0 {
-		problem.Group = d.groups[0].Name
+		first = d.groups[0]
 	}
-	d.problems = append(d.problems, problem)
+	d.groupProblem(first, kind, detail, remedy)
+}
+
+func (d *decision) groupProblem(g *group, kind model.ProblemKind, detail, remedy string) {
+	problem := model.Problem{Kind: kind, Zone: d.key.Zone, Name: d.key.Name, Detail: detail, Remedy: remedy}
+	if g != nil {
+		problem.Group = g.Name
+	}
+	if !slices.Contains(d.problems, problem) {
+		d.problems = append(d.problems, problem)
+	}
 }
 
 // nextMarker returns the marker for the wanted sets, without types and serial.
@@ -224,7 +248,7 @@ func (d *decision) nextMarker() *stored.Marker {
 	if len(d.claims) > 0 {
 		next.Own = !d.anyClaim(func(c *claim) bool { return !c.own })
 		next.Meltwater = !d.anyClaim(func(c *claim) bool { return !c.rule.Meltwater })
-	} else {
+	} else if d.prior != nil {
 		next.Own, next.Meltwater = d.prior.Own, d.prior.Meltwater
 	}
 	// While a value is in doubt or cannot be deleted, it may be any group's.
@@ -246,5 +270,8 @@ func (d *decision) nextMarker() *stored.Marker {
 	}
 	slices.Sort(next.Groups)
 	next.Groups = slices.Compact(next.Groups)
+	if d.routing != nil {
+		d.markRouting(next)
+	}
 	return next
 }

@@ -34,6 +34,9 @@ type Edit struct {
 	// Tentative is set while the edit rests on a slot record that is not written yet.
 	Tentative bool
 
+	// Reroutes is set when an alias, a multivalue set or a target comes or goes.
+	Reroutes bool
+
 	// next is the marker that the last of the changes creates, if it does.
 	next *stored.Marker
 }
@@ -70,9 +73,17 @@ func (e *Edit) DeletesAddresses() bool {
 
 // Written returns the sets that Changes delete and create, without the marker.
 func (e *Edit) Written() (deleted, created []model.RecordSet) {
+	if slices.ContainsFunc(e.Changes, func(c model.Change) bool { return c.Set.Routed }) {
+		written := func(sets []model.RecordSet) []model.RecordSet {
+			return slices.DeleteFunc(slices.Clone(sets), func(set model.RecordSet) bool {
+				return !slices.ContainsFunc(e.Changes, func(c model.Change) bool { return c.Set.Type == set.Type })
+			})
+		}
+		return written(e.Before), written(e.After)
+	}
 	for _, c := range e.Changes {
 		switch {
-		case c.Set.Type == model.TXT:
+		case c.Set.Type == model.TXT || stored.IsTarget(c.Set):
 		case c.Delete:
 			deleted = append(deleted, c.Set)
 		default:
@@ -92,17 +103,21 @@ func (e *Edit) Shows(n *facts.Name) bool {
 
 // Misquotes reports whether a deletion has its values in another order than the zone lists them.
 func (e *Edit) Misquotes(n *facts.Name) bool {
+	listed := slices.Concat(n.Sets, n.MarkerSets, n.Beside)
 	return slices.ContainsFunc(e.Changes, func(c model.Change) bool {
-		return c.Delete && !slices.Equal(c.Set.Values, model.FindSet(slices.Concat(n.Sets, n.MarkerSets), c.Set.Type).Values)
+		return c.Delete && !slices.ContainsFunc(listed, func(set model.RecordSet) bool { return set.Is(c.Set) && slices.Equal(set.Values, c.Set.Values) })
 	})
 }
 
 // isRight reports whether the name has the wanted sets under the next marker.
 func (d *decision) isRight(next *stored.Marker) bool {
 	next.Types = typesOf(d.wanted)
+	if d.routing != nil {
+		next.Types = slices.DeleteFunc(slices.Clone(stored.Types[:]), func(t model.RecordType) bool { return len(d.records(t, model.FindSet(d.wanted, t))) == 0 })
+	}
 	markerWanted := !next.Empty()
 	markerRight := len(d.MarkerSets) == 0 && !markerWanted || len(d.MarkerSets) > 0 && markerWanted && d.Marker != nil && d.Marker.Says(next)
-	return markerRight && model.EqualSets(d.owned, d.wanted)
+	return markerRight && !slices.ContainsFunc(stored.Types[:], d.differs)
 }
 
 // newEdit returns the edit that leads by some steps to the wanted sets under the next marker.
@@ -114,7 +129,7 @@ func (d *decision) newEdit(next *stored.Marker, steps []Step) *Edit {
 	if d.prior != nil {
 		edit.WasParked, next.Unknown = d.prior.Parked, d.prior.Unknown
 		next.Serial = max(next.Serial, d.prior.Serial+1)
-		if len(d.owned) < len(d.prior.Types) {
+		if len(d.owned) < len(d.prior.Types) || d.hasLooseTarget() {
 			// No swap guards an absence, and the set may have come after it was looked for.
 			edit.Deps = append(edit.Deps, facts.Dep{Kind: facts.OnUnswapped, Key: d.key})
 		}
@@ -124,6 +139,9 @@ func (d *decision) newEdit(next *stored.Marker, steps []Step) *Edit {
 		next.CachedUntil = pace.Latest(next.Written(), d.p.now).Add(left).Unix()
 	}
 	edit.Changes, edit.next = d.changesThatFit(*next)
+	edit.Reroutes = slices.ContainsFunc(edit.Changes, func(c model.Change) bool {
+		return c.Set.Type != model.TXT && (c.Set.Routed || c.Delete && stored.IsTarget(c.Set) && !slices.ContainsFunc(d.records(c.Set.Type, model.FindSet(d.wanted, c.Set.Type)), c.Set.Is))
+	})
 	for _, step := range steps {
 		edit.Deps = append(edit.Deps, step.Deps...)
 		edit.Tentative = edit.Tentative || step.tentative
@@ -142,6 +160,15 @@ func (d *decision) newEdit(next *stored.Marker, steps []Step) *Edit {
 	return edit
 }
 
+// hasLooseTarget reports whether one of the owner's targets seems to have no alias.
+func (d *decision) hasLooseTarget() bool {
+	return slices.ContainsFunc(d.listed, func(target model.RecordSet) bool {
+		return stored.IsTarget(target) && !slices.ContainsFunc(d.listed, func(set model.RecordSet) bool {
+			return set.Routed && set.Type == target.Type && set.Routing.Alias == target.Name
+		})
+	})
+}
+
 // typesOf returns the types that are in any of the lists, in order.
 func typesOf(lists ...[]model.RecordSet) (types []model.RecordType) {
 	for _, t := range stored.Types {
@@ -150,72 +177,6 @@ func typesOf(lists ...[]model.RecordSet) (types []model.RecordType) {
 		}
 	}
 	return types
-}
-
-// changes swaps the sets of some types for the wanted ones, and the marker with them.
-func (d *decision) changes(types []model.RecordType, next stored.Marker) ([]model.Change, *stored.Marker) {
-	var deletions, creations []model.Change
-	next.Types = nil
-	for _, t := range stored.Types {
-		before, after := model.FindSet(d.owned, t), model.FindSet(d.wanted, t)
-		switch {
-		case !slices.Contains(types, t) && d.Marker != nil && slices.Contains(d.Marker.Types, t):
-			after = before
-		case !slices.Contains(types, t):
-			continue
-		case before.Equal(after) && d.unmarked(t):
-			// A marker may go only on the set that was read, and only a swap makes sure
-			// of that. Route 53 may refuse one that changes nothing, so the TTL is off
-			// by a second until the next edit.
-			after.TTL = max(after.TTL-1, 1-after.TTL)
-		}
-		if before.Type != "" && !before.Equal(after) {
-			// A deletion repeats the values as the zone spells and orders them.
-			deletions = append(deletions, model.Change{Delete: true, Set: model.FindSet(d.Sets, t)})
-		}
-		if after.Type != "" && !before.Equal(after) {
-			creations = append(creations, model.Change{Set: after})
-		}
-		if after.Type != "" {
-			next.Types = append(next.Types, t)
-		}
-	}
-	for _, set := range d.MarkerSets {
-		deletions = append(deletions, model.Change{Delete: true, Set: set})
-	}
-	// With no marker to delete, creating one is what fails if another replica has been first.
-	if next.Empty() && len(d.MarkerSets) > 0 {
-		return deletions, nil
-	}
-	return append(append(deletions, creations...), model.Change{Set: next.Record(d.key)}), &next
-}
-
-// unmarked reports whether the owner has a set of a type that no marker of its own covers yet.
-func (d *decision) unmarked(t model.RecordType) bool {
-	return len(d.published(t)) > 0 && (d.Marker == nil || len(d.MarkerSets) == 0 || !slices.Contains(d.Marker.Types, t))
-}
-
-// changesThatFit changes all types, unless that is too much for one request. Then
-// it changes the one that differs most, so that under steady churn each gets its turn.
-func (d *decision) changesThatFit(next stored.Marker) ([]model.Change, *stored.Marker) {
-	if all, made := d.changes(stored.Types[:], next); (model.Size{}).Plus(all).Fits() {
-		return all, made
-	}
-	var chosen model.RecordType
-	most := -1
-	for _, t := range stored.Types {
-		before, after := d.published(t), d.wantedValues(t)
-		due := !model.FindSet(d.owned, t).Equal(model.FindSet(d.wanted, t)) || d.unmarked(t)
-		if n := len(missing(before, after)) + len(missing(after, before)); due && n > most {
-			chosen, most = t, n
-		}
-	}
-	// The other type still holds what the old marker stood for.
-	next.Parked = false
-	if d.Marker != nil {
-		next.Groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Groups, d.Marker.Groups))))
-	}
-	return d.changes([]model.RecordType{chosen}, next)
 }
 
 // missing returns the values that are not among the sorted others.
@@ -268,7 +229,7 @@ func (d *decision) cause(steps []Step, wasParked bool) string {
 		return "nothing to publish"
 	case d.anyClaim(func(c *claim) bool { return d.wins(c) && c.aboutToGo() }) && !model.EqualSets(d.owned, d.wanted):
 		return "its member is about to go"
-	case !model.EqualSets(d.owned, d.wanted):
+	case slices.ContainsFunc(stored.Types[:], d.differs):
 		return "differs from what the tags ask for"
 	case len(d.MarkerSets) == 0:
 		return "its marker was deleted"

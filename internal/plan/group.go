@@ -34,6 +34,7 @@ type group struct {
 	sharedKeys     []Key
 	unnamed        []unnamed
 	memberProblems []model.Problem
+	notices        []model.Problem
 
 	// Indexes of the members, built when first needed.
 	byAddress map[string]addressUse

@@ -25,10 +25,15 @@ func (d *decision) establishOwnership() bool {
 			"Give dnsd the zone "+delegation+" as --zone, choose another name, or delete the NS record")
 	}
 	for _, t := range stored.Types {
-		set := canonicalSet(model.FindSet(d.Sets, t))
+		listed := model.FindSet(d.Sets, t)
+		set := canonicalSet(listed)
 		exists := set.Type == t
 		if exists && !set.Routed && d.prior != nil && slices.Contains(d.prior.Types, t) {
-			d.owned = append(d.owned, set)
+			d.own(set, listed)
+			d.ownShares(t)
+			continue
+		}
+		if d.ownShares(t) {
 			continue
 		}
 		switch asked := d.anyClaim(func(c *claim) bool { return c.kind == t && d.wins(c) }); {
@@ -40,19 +45,77 @@ func (d *decision) establishOwnership() bool {
 				d.blocked = append(d.blocked, t)
 				continue
 			}
-			d.owned, d.adopted = append(d.owned, set), true
+			d.own(set, listed)
+			d.adopted = true
 		case !asked:
 		case model.FindSet(d.Sets, model.CNAME).Type != "":
 			d.block(t, "a CNAME has the name", "Delete the CNAME or choose another name")
-		case set.Routed:
-			d.block(t, fmt.Sprintf("an alias or a routing policy has the name's %s record", t), "Give dnsd a name of its own and point the alias at that")
-		case exists:
+		case exists && !set.Routed && d.policy() != model.Plain:
+			d.block(t, fmt.Sprintf("a plain %s record that dnsd did not make has the name, and the tags ask for %s", t, describe(d.policy())),
+				"Make that record a share with the same policy, delete it, or let dnsd take it with dnsd sync --adopt "+d.key.Name)
+		case exists && !set.Routed:
 			d.block(t, fmt.Sprintf("an %s record that dnsd did not make has the name", t),
-				"Delete that record, or let dnsd take it with --adopt "+d.key.Name)
+				"Delete that record, or let dnsd take it with dnsd sync --adopt "+d.key.Name)
+		default:
+			d.checkOthers(t)
 		}
 	}
 	// Records that are already the owner's go on following the fleet.
 	return d.conflict == "" && len(d.blocked) == 0 || d.Marker != nil
+}
+
+func (d *decision) own(set model.RecordSet, listed ...model.RecordSet) {
+	if set.Type != "" {
+		d.owned = append(d.owned, set)
+	}
+	d.listed = append(d.listed, listed...)
+}
+
+// ownShares takes the owner's shares of a type, and reports whether it has any.
+// Their identifiers say whose they are, so without a marker they are adopted.
+func (d *decision) ownShares(t model.RecordType) (has bool) {
+	if d.routing == nil {
+		return false
+	}
+	ofType := func(set model.RecordSet) bool { return set.Type == t }
+	mine := slices.DeleteFunc(slices.Clone(d.routing.mine), func(set model.RecordSet) bool { return !ofType(set) })
+	has = slices.ContainsFunc(mine, func(set model.RecordSet) bool { return set.Routed })
+	if len(mine) > 0 && (d.prior == nil || slices.ContainsFunc(d.routing.seized, ofType)) {
+		if d.anyGroup(func(g *group) bool { return g.Partial || g.held() || g.config.Paused }) {
+			// Adoption drops every value that no claim asks for, and some claims are missing.
+			d.blocked = append(d.blocked, t)
+			return true
+		}
+		d.adopted = true
+	}
+	d.own(d.folded(t), mine...)
+	return has
+}
+
+// checkOthers blocks a type whose wanted sets cannot stand beside those of others.
+func (d *decision) checkOthers(t model.RecordType) {
+	others := d.Sets
+	if d.routing != nil {
+		others = d.routing.others
+	}
+	switch set := model.FindSet(others, t); {
+	case set.Routed && (set.Routing.Policy != d.policy() || !t.IsAddress()):
+		theirs := set.Routing.Policy
+		if !t.IsAddress() {
+			theirs = model.OtherPolicy
+		}
+		detail, remedy := clash(theirs, d.policy())
+		d.block(t, detail, remedy)
+	case t.IsAddress() && d.routing != nil && d.routing.crowded && d.policy() == model.Plain:
+		d.block(t, "another dnsd owner has a share in the name, and the tags ask for a plain record", "Give the groups here the other owner's dnsd:routing or a dnsd:weight, or choose another name")
+	}
+}
+
+func (d *decision) policy() model.Policy {
+	if d.routing == nil {
+		return model.Plain
+	}
+	return d.routing.policy
 }
 
 // taken reports whether a member's own name leads to somebody else's host, or nowhere.
@@ -73,9 +136,12 @@ func (d *decision) takeOver(named bool) bool {
 		d.reportConflict("a record that is not a marker stands at "+d.key.MarkerName(), "Delete that record")
 	case other.Version > stored.Version:
 		d.reportConflict("a newer version of dnsd manages the name", "Upgrade this dnsd")
+	case d.policy() != model.Plain:
+		d.reportConflict("another dnsd owner (another account, region or --owner) has the name as a plain record, and the tags ask for "+describe(d.policy()),
+			"Give that owner's groups "+tagFor(d.policy())+" too, and this one joins at its next audit; or take the name with dnsd sync --adopt "+d.key.Name)
 	default:
 		d.reportConflict("another dnsd owner (another account, region or --owner) has the name",
-			"Choose another name, or take it with dnsd sync --adopt "+d.key.Name)
+			"Choose another name, share it by giving both owners' groups a dnsd:weight or dnsd:routing, or take it with dnsd sync --adopt "+d.key.Name)
 	}
 	return false
 }

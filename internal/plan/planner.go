@@ -241,7 +241,7 @@ func (p *Planner) Problems() (problems []model.Problem) {
 		switch marked := p.store.Marks(g.known); {
 		case g.ours && (g.config.Tagged || marked):
 			// In any other group, what looks like a mistyped key may be another tool's.
-			problems = append(append(problems, g.problems...), g.memberProblems...)
+			problems = append(problems, slices.Concat(g.problems, g.memberProblems, g.notices)...)
 		case marked:
 			problems = append(problems, model.Problem{
 				Kind: model.ProblemConflict, Group: g.Name, Tag: "dnsd:owner", Value: g.config.Owner,

@@ -14,7 +14,7 @@ import (
 // It goes only if the fleet explains why, or two reads agree that nothing does.
 func (d *decision) keeps(t model.RecordType, value string) bool {
 	switch {
-	case d.adopted && d.Marker == nil:
+	case d.adopted && (d.Marker == nil || d.seized(t, value)):
 		return false
 	case t.IsAddress() && (value == defaultPark(t) || d.prior != nil && d.prior.Parked):
 		return d.keepsParking(t, value)
@@ -79,6 +79,9 @@ func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value 
 		return d.hold()
 	case !own && (claimed || phase == model.PhaseLeaving || phase == model.PhaseRefreshing):
 		reason = sharedFitness(m, t == model.SRV).reason
+		if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.member == m && c.unready }); i >= 0 {
+			reason = d.claims[i].reason
+		}
 	case claimed && !g.numbering.unknown:
 	case g.held():
 		return d.hold()

@@ -34,14 +34,16 @@ type Report struct {
 
 // NameReport sets what a name should hold beside what it does.
 type NameReport struct {
-	Name         string            `json:"name"`
-	Zone         string            `json:"zone"`
-	State        NameState         `json:"state"`
-	Shared       bool              `json:"shared"`
-	Wanted       []model.RecordSet `json:"wanted"`
-	Actual       []model.RecordSet `json:"actual"`
-	WantedParked bool              `json:"wanted_parked"`
-	ActualParked bool              `json:"actual_parked"`
+	Name   string            `json:"name"`
+	Zone   string            `json:"zone"`
+	State  NameState         `json:"state"`
+	Shared bool              `json:"shared"`
+	Wanted []model.RecordSet `json:"wanted"`
+	Actual []model.RecordSet `json:"actual"`
+	// Shares are those that the name has now, other people's included.
+	Shares       []ShareReport `json:"all_shares,omitempty"`
+	WantedParked bool          `json:"wanted_parked"`
+	ActualParked bool          `json:"actual_parked"`
 	// Reason says why the state is not ok.
 	Reason string `json:"reason,omitempty"`
 	// Due is set when a write is due, whatever the state.
@@ -49,6 +51,15 @@ type NameReport struct {
 	Groups  []string  `json:"groups"`
 	Sources []Source  `json:"sources"`
 	LeftOut []LeftOut `json:"left_out"`
+}
+
+// ShareReport is one share of a routed name.
+type ShareReport struct {
+	Type model.RecordType `json:"type"`
+	model.Share
+	// Percent is a weighted share's part of the lookups, while all health checks pass.
+	Percent *float64 `json:"percent,omitempty"`
+	Ours    bool     `json:"ours"`
 }
 
 // Source is a tag that asks for a name.
@@ -152,16 +163,14 @@ func (d *decision) report(members map[*model.Member]*MemberReport) NameReport {
 	report := NameReport{
 		Name: d.key.Name, Zone: d.key.Zone, State: StateOK, Groups: []string{},
 		Shared: d.anyClaim(func(c *claim) bool { return !c.own }) || len(d.claims) == 0 && !d.Marker.Own,
-		Wanted: append([]model.RecordSet{}, d.wanted...), Actual: []model.RecordSet{}, Due: d.edit != nil || len(d.doubts) > 0,
+		Wanted: append([]model.RecordSet{}, d.wanted...), Due: d.edit != nil || len(d.doubts) > 0,
 		WantedParked: d.parked, ActualParked: d.Marker != nil && d.Marker.Parked,
 		Sources: []Source{}, LeftOut: []LeftOut{},
 	}
 	for _, g := range d.groups {
 		report.Groups = append(report.Groups, g.Name)
 	}
-	for _, set := range d.Sets {
-		report.Actual = append(report.Actual, canonicalSet(set))
-	}
+	report.Actual, report.Shares = d.actual(), d.shareReports()
 	switch {
 	case !d.decided:
 		report.State = StateUnknown
@@ -207,6 +216,45 @@ func (d *decision) report(members map[*model.Member]*MemberReport) NameReport {
 	slices.SortFunc(report.Sources, func(a, b Source) int { return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Tag, b.Tag)) })
 	slices.SortFunc(report.LeftOut, func(a, b LeftOut) int { return strings.Compare(a.Instance, b.Instance) })
 	return report
+}
+
+// actual returns the sets at the name, with the owner's shares of each type as one.
+func (d *decision) actual() []model.RecordSet {
+	sets := []model.RecordSet{}
+	for _, t := range addressTypes {
+		if set := d.folded(t); set.Type != "" {
+			sets = append(sets, set)
+		}
+	}
+	for _, set := range d.Sets {
+		if d.routing == nil || !slices.ContainsFunc(d.routing.mine, set.Is) {
+			sets = append(sets, canonicalSet(set))
+		}
+	}
+	slices.SortStableFunc(sets, func(a, b model.RecordSet) int { return cmp.Compare(a.Type, b.Type) })
+	return sets
+}
+
+func (d *decision) shareReports() (reports []ShareReport) {
+	for _, t := range addressTypes {
+		shares, _ := d.sharesOf(t, d.Sets)
+		var total int64
+		for _, share := range shares {
+			total += share.Weight
+		}
+		for _, share := range shares {
+			report := ShareReport{Type: t, Share: share}
+			_, report.Ours = d.labelOf(share.ID)
+			switch {
+			case share.Policy == model.Weighted && total == 0:
+				report.Percent = new(100 / float64(len(shares)))
+			case share.Policy == model.Weighted:
+				report.Percent = new(100 * float64(share.Weight) / float64(total))
+			}
+			reports = append(reports, report)
+		}
+	}
+	return reports
 }
 
 // whyLeftOut returns nothing for a claim whose value is wanted.

@@ -5,6 +5,7 @@ import (
 
 	"dnsd/internal/facts"
 	"dnsd/internal/model"
+	"dnsd/internal/stored"
 )
 
 // Step is one value that an edit adds or removes.
@@ -71,7 +72,7 @@ func (d *decision) restOnClaim(step *Step, c *claim) {
 	step.tentative = step.tentative || c.tentative
 	// An own name must not get a second address, and a last resort depends on all the others.
 	step.Alone = !step.tentative && !c.own && c.rank == rankServing
-	step.Deps = append(step.Deps, memberDep(facts.OnInstance, c.group, c.member))
+	step.Deps = append(step.Deps, c.deps()...)
 	if c.numbered {
 		step.Deps = append(step.Deps, facts.Dep{Kind: facts.OnName, Key: c.group.numbering.record})
 	}
@@ -86,7 +87,7 @@ func (d *decision) removal(t model.RecordType, value string) Step {
 		if outByState(use.member, own, t) {
 			kind = facts.OnMember
 		}
-		step.Deps = append(step.Deps, memberDep(kind, g, use.member))
+		step.Deps = append(append(step.Deps, memberDep(kind, g, use.member)), checkDeps(g, use.member, own, t)...)
 		step.Alone = step.Alone || use.former || fitnessFor(use.member, own, t).rank == rankOut
 	}
 	if !t.IsAddress() {
@@ -108,7 +109,7 @@ func (d *decision) wholeDeps(steps []Step) (deps []facts.Dep) {
 	}
 	for _, c := range d.claims {
 		if c.member != nil && !outByState(c.member, c.own, c.kind) {
-			deps = append(deps, memberDep(facts.OnInstance, c.group, c.member))
+			deps = append(deps, c.deps()...)
 		}
 	}
 	if fallsBack && !own && d.Overwritten {
@@ -149,7 +150,7 @@ func (d *decision) ttlDeps() (deps []facts.Dep) {
 func (d *decision) adoptionDeps() (deps []facts.Dep) {
 	for i := 0; d.adopted && i < len(d.claims); i++ {
 		if c := &d.claims[i]; c.member != nil && d.wins(c) {
-			deps = append(deps, memberDep(facts.OnInstance, c.group, c.member))
+			deps = append(deps, c.deps()...)
 		}
 	}
 	return deps
@@ -186,6 +187,11 @@ func (d *decision) targetDeps(t model.RecordType, value string) (deps []facts.De
 	return deps
 }
 
+// deps returns what a member's claim rests on.
+func (c *claim) deps() []facts.Dep {
+	return append(checkDeps(c.group, c.member, c.own, c.kind), memberDep(facts.OnInstance, c.group, c.member))
+}
+
 func memberDep(kind facts.Kind, g *group, m *model.Member) facts.Dep {
 	return facts.Dep{Kind: kind, Group: g.Name, Instance: m.ID}
 }
@@ -206,16 +212,18 @@ func (p *Planner) Reduced(key Key, include func(Step) bool) *Edit {
 	if slices.ContainsFunc(steps, func(step Step) bool { return step.adds && step.kind.IsAddress() }) {
 		d.parked = next.Parked
 	}
-	for _, t := range typesOf(d.owned, whole) {
-		values := d.valuesAfter(steps, t)
-		if len(values) > 0 {
-			d.wanted = append(d.wanted, model.RecordSet{Name: key.Name, Type: t, TTL: d.ttl(t), Values: d.limit(t, values)})
-		}
+	var values valuesByType
+	for i, t := range stored.Types {
+		values[i] = d.valuesAfter(steps, t)
 	}
+	d.wantValues(&values)
 	if !hasAddress(d.wanted) && hasAddress(whole) {
 		d.parkMeanwhile()
 	}
-	next.Parked = d.parked
+	if next.Parked = d.parked; d.routing != nil {
+		next.Weights = nil
+		d.markRouting(next)
+	}
 	if d.Marker != nil {
 		// The values that stay may be any of the old groups'.
 		next.Groups = slices.Compact(slices.Sorted(slices.Values(append(next.Groups, d.Marker.Groups...))))

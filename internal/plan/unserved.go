@@ -19,7 +19,7 @@ type unserved struct {
 func (d *decision) unserved() bool {
 	serves := func(c *claim) bool {
 		// A member that EC2 has not described may well be serving.
-		return c.member != nil && c.member.Healthy && (d.wins(c) || c.member.Instance == nil && countsAsCapacity(c.member))
+		return c.member != nil && c.member.Healthy && (!c.unready || c.member.Check != model.CheckFails) && (d.wins(c) || c.member.Instance == nil && countsAsCapacity(c.member))
 	}
 	return d.conflict == "" && d.anyClaim(func(c *claim) bool { return c.due }) && !d.anyClaim(serves) && !d.servedByHeld()
 }

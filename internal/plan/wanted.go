@@ -19,9 +19,12 @@ const (
 	maxSetCharacters = 14000
 )
 
+// valuesByType holds sorted values for each of stored.Types.
+type valuesByType [len(stored.Types)][]string
+
 // want works out the sets that the name should have.
 func (d *decision) want() {
-	var claimed, kept [len(stored.Types)][]string
+	var claimed, kept valuesByType
 	keepsAddress := false
 	for i, t := range stored.Types {
 		if slices.Contains(d.blocked, t) {
@@ -43,18 +46,36 @@ func (d *decision) want() {
 	parking := best == rankParkDefault || best == rankParkChosen
 	d.parked = parking && !keepsAddress || keepsAddress && best < rankLastResort && d.prior != nil && d.prior.Parked
 	for i, t := range stored.Types {
-		values := claimed[i]
 		if parking && keepsAddress && t.IsAddress() {
-			values = nil
+			claimed[i] = nil
 		}
 		if len(kept[i]) > 0 {
-			values = slices.Compact(slices.Sorted(slices.Values(append(kept[i], values...))))
-		}
-		if len(values) > 0 {
-			d.wanted = append(d.wanted, model.RecordSet{Name: d.key.Name, Type: t, TTL: d.ttl(t), Values: d.limit(t, values)})
+			claimed[i] = slices.Compact(slices.Sorted(slices.Values(append(kept[i], claimed[i]...))))
 		}
 	}
+	d.wantValues(&claimed)
 	d.parkInsteadOfDeleting()
+}
+
+// wantValues makes the wanted sets of some values.
+func (d *decision) wantValues(values *valuesByType) {
+	policy := d.policyFor(values)
+	for i, t := range stored.Types {
+		if len(values[i]) == 0 {
+			continue
+		}
+		set := model.RecordSet{Name: d.key.Name, Type: t, TTL: d.ttl(t)}
+		if policy == model.Plain || !t.IsAddress() {
+			set.Values = d.limit(t, values[i], d.capacity(), nil)
+		} else {
+			s := d.sharer(t, policy)
+			set.Values = d.limit(t, values[i], s.capacity(), s.part)
+			set = s.share(set)
+		}
+		if len(set.Values) > 0 {
+			d.wanted = append(d.wanted, set)
+		}
+	}
 }
 
 // claimedValues returns the values of the winning claims of a type, sorted.
@@ -136,13 +157,40 @@ func (c *claim) aboutToGo() bool {
 	return c.member != nil && c.member.Interrupted
 }
 
-// limit returns as many of the sorted values as one swap can carry. Those that
-// are published come first, so that the subset is stable and replicas agree.
-func (d *decision) limit(t model.RecordType, values []string) []string {
+// capacity returns how much one swap of a plain set can carry.
+func (d *decision) capacity() model.Size {
 	const markerBase = 200
-	room := min(maxSetCharacters, model.MaxBatchCharacters/2-markerBase-(stored.GroupHashLength+2)*(len(d.groups)+len(d.strangers)))
+	return model.Size{
+		Values:     maxSetValues,
+		Characters: min(maxSetCharacters, model.MaxBatchCharacters/2-markerBase-(stored.GroupHashLength+2)*(len(d.groups)+len(d.strangers))),
+	}
+}
+
+// capacity returns how much one swap of all shares can carry.
+func (s sharer) capacity() model.Size {
+	size := s.decision.capacity()
+	switch s.policy {
+	case model.ByAZ:
+		// Each value is in two shares.
+		size.Values, size.Characters = size.Values/2, size.Characters/2
+	case model.MultiValue:
+		size.Values = s.room()
+	case model.Weighted:
+		// The aliases and the marker's weights count too.
+		const aliasesThatFit, perWeight = 60, stored.GroupHashLength + len(":255,")
+		shares := min(len(s.groups), model.MaxShares)
+		size.Values, size.Characters = size.Values-max(0, shares-aliasesThatFit), size.Characters-shares*perWeight
+	default:
+	}
+	return size
+}
+
+// limit returns as many of the sorted values as there is room for. Those that are
+// published come first, so that the subset is stable and replicas agree. If they
+// are in parts, the parts take turns, so that a small one is not crowded out.
+func (d *decision) limit(t model.RecordType, values []string, room model.Size, part func(string) string) []string {
 	size := model.Size{}.Plus([]model.Change{{Set: model.RecordSet{Values: values}}})
-	if size.Values <= maxSetValues && size.Characters <= room {
+	if size.Values <= room.Values && size.Characters <= room.Characters {
 		return values
 	}
 	published := d.published(t)
@@ -153,11 +201,20 @@ func (d *decision) limit(t model.RecordType, values []string) []string {
 		return 1
 	}
 	slices.SortStableFunc(values, func(a, b string) int { return cmp.Compare(order(a), order(b)) })
-	n := 0
-	for ; n < maxSetValues && n < len(values) && len(values[n]) <= room; n++ {
-		room -= len(values[n])
+	if part != nil {
+		turns, counts := make(map[string]int, len(values)), map[string]int{}
+		for _, value := range values {
+			label := part(value)
+			turns[value] = counts[label]
+			counts[label]++
+		}
+		slices.SortStableFunc(values, func(a, b string) int { return cmp.Compare(turns[a], turns[b]) })
 	}
-	d.problem(model.ProblemLimit, fmt.Sprintf("there are more %s values than one record set can hold, so a subset is published", t),
+	n := 0
+	for ; n < room.Values && n < len(values) && len(values[n]) <= room.Characters; n++ {
+		room.Characters -= len(values[n])
+	}
+	d.problem(model.ProblemLimit, fmt.Sprintf("there are more %s values than the name can hold, so a subset is published", t),
 		"Split the name, for instance with {az}, or use a load balancer")
 	slices.Sort(values[:n])
 	return values[:n]
@@ -175,8 +232,8 @@ func (d *decision) wantedValues(t model.RecordType) []string {
 func (d *decision) parkInsteadOfDeleting() {
 	empty := !hasAddress(d.wanted)
 	expected := d.anyGroup(func(g *group) bool { return g.mistyped() && g.Desired > 0 && !g.Deleting })
-	byTypo := empty && expected && len(d.claims) == 0 && !d.prior.Own
-	if !byTypo && !d.Undeletable {
+	byTypo := empty && expected && len(d.claims) == 0 && !d.prior.Own && !d.prior.Routed
+	if !byTypo && !d.Undeletable || d.routing != nil && d.routing.crowded {
 		return
 	}
 	for _, set := range d.owned {

@@ -52,6 +52,7 @@ type world struct {
 	zone   string
 	zones  []string // what the daemons are given
 	queue  string
+	region string // of the next daemon, if not the simulator's
 	writes atomic.Int64
 	logs   *observer.ObservedLogs
 	log    *zap.Logger
@@ -120,7 +121,9 @@ func (w *world) engine(caller string, opts options) *reconcile.Engine {
 		opts.Zones = append(opts.Zones, route53.ZoneRef{ID: id})
 	}
 	opts.Log = w.log.With(zap.String("replica", caller))
-	return reconcile.New(w.AWSConfig(caller), opts)
+	cfg := w.AWSConfig(caller)
+	cfg.Region = stdcmp.Or(w.region, cfg.Region)
+	return reconcile.New(cfg, opts)
 }
 
 // start starts a daemon and gives it the two seconds that its first pass may take.

@@ -58,14 +58,7 @@ func New(cfg aws.Config, role Role) *Client {
 func (c *Client) Write(ctx context.Context, zoneID string, changes []model.Change) (id string, err error) {
 	batch := make([]types.Change, len(changes))
 	for i, change := range changes {
-		set := &types.ResourceRecordSet{
-			Name: aws.String(toWire(change.Set.Name)), Type: types.RRType(change.Set.Type), TTL: aws.Int64(change.Set.TTL),
-			ResourceRecords: make([]types.ResourceRecord, len(change.Set.Values)),
-		}
-		for j := range change.Set.Values {
-			set.ResourceRecords[j].Value = &change.Set.Values[j]
-		}
-		batch[i] = types.Change{Action: types.ChangeActionCreate, ResourceRecordSet: set}
+		batch[i] = types.Change{Action: types.ChangeActionCreate, ResourceRecordSet: fromSet(change.Set)}
 		if change.Delete {
 			batch[i].Action = types.ChangeActionDelete
 		}

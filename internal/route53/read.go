@@ -7,9 +7,9 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/route53"
-	"github.com/aws/aws-sdk-go-v2/service/route53/types"
 
 	"dnsd/internal/model"
+	"dnsd/internal/stored"
 )
 
 // MaxPage is the most record sets that one request returns.
@@ -23,7 +23,7 @@ type Page struct {
 	from string
 }
 
-// Named is all record sets of one name.
+// Named is all record sets of one name. Those of a marker include the ones beneath it.
 type Named struct {
 	Name string
 	Sets []model.RecordSet
@@ -48,7 +48,7 @@ func (c *Client) Read(ctx context.Context, zoneID, from string, limit int) (Page
 		if page.Next = ""; !out.IsTruncated {
 			return page, nil
 		}
-		page.Next = fromWire(aws.ToString(out.NextRecordName))
+		page.Next = stored.ListedWith(fromWire(aws.ToString(out.NextRecordName)))
 		if whole := slices.IndexFunc(page.Names, func(n Named) bool { return n.Name != page.Next }); whole >= 0 {
 			page.Names = slices.DeleteFunc(page.Names, func(n Named) bool { return n.Name == page.Next })
 			return page, nil
@@ -59,23 +59,11 @@ func (c *Client) Read(ctx context.Context, zoneID, from string, limit int) (Page
 }
 
 func (p *Page) add(set model.RecordSet) {
-	if len(p.Names) == 0 || p.Names[len(p.Names)-1].Name != set.Name {
-		p.Names = append(p.Names, Named{Name: set.Name})
+	if name := stored.ListedWith(set.Name); len(p.Names) == 0 || p.Names[len(p.Names)-1].Name != name {
+		p.Names = append(p.Names, Named{Name: name})
 	}
 	last := &p.Names[len(p.Names)-1]
 	last.Sets = append(last.Sets, set)
-}
-
-func toSet(in *types.ResourceRecordSet) model.RecordSet {
-	set := model.RecordSet{
-		Name: fromWire(aws.ToString(in.Name)), Type: model.RecordType(in.Type), TTL: aws.ToInt64(in.TTL),
-		Routed: in.AliasTarget != nil || in.SetIdentifier != nil || in.HealthCheckId != nil || in.TrafficPolicyInstanceId != nil,
-		Values: make([]string, len(in.ResourceRecords)),
-	}
-	for i, record := range in.ResourceRecords {
-		set.Values[i] = aws.ToString(record.Value)
-	}
-	return set
 }
 
 // Position returns a text that sorts as Route 53 lists the name.

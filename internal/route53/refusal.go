@@ -10,6 +10,7 @@ import (
 
 	"dnsd/internal/awsapi"
 	"dnsd/internal/model"
+	"dnsd/internal/stored"
 )
 
 // Verdict says what an error from Write means.
@@ -59,6 +60,8 @@ func Judge(err error) Refusal {
 		r.Verdict = Throttled
 	case awsapi.Denied(err):
 		r.Verdict = Denied
+	case code == "NoSuchHealthCheck":
+		r.Verdict = Invalid
 	case code == "" || awsapi.Status(err) != http.StatusBadRequest || slices.Contains(signingFaults, code) || awsapi.BadCredentials(err):
 	case strings.Contains(text, "MAX_RRSETS_BY_ZONE"):
 		r.Verdict = Full
@@ -75,7 +78,7 @@ func mentionedNames(text string) map[string]bool {
 	for _, lead := range []string{"name='", "DNS name ", "Name="} {
 		for _, rest := range strings.Split(text, lead)[1:] {
 			if end := strings.IndexAny(rest, "', "); end > 0 {
-				names[fromWire(rest[:end])] = true
+				names[stored.ListedWith(fromWire(rest[:end]))] = true
 			}
 		}
 	}

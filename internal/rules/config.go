@@ -60,6 +60,8 @@ type Rule struct {
 	Slots     Slots
 	Services  []Service
 	PTR       bool
+	Routing   Routing
+	Ready     Ready
 	Meltwater bool
 }
 
@@ -104,7 +106,7 @@ type Service struct {
 const tagPrefix = "dnsd:"
 
 var (
-	ruleSettings  = []string{"name", "ttl", "address", "zone", "empty", "slots", "srv", "ptr"}
+	ruleSettings  = []string{"name", "ttl", "address", "zone", "empty", "slots", "srv", "ptr", "weight", "routing", "health-check", "ready"}
 	groupSettings = []string{"drain", "pause", "owner"}
 )
 
@@ -114,6 +116,8 @@ type settings map[string]model.Tag
 type parser struct {
 	Config
 	group string
+	// keysInDoubt are the folded keys of the tags that belong to no rule.
+	keysInDoubt []string
 }
 
 // Parse reads a group's tags. It never fails: what cannot be used is a problem.
@@ -131,7 +135,7 @@ func Parse(group string, tags []model.Tag, opts Options) Config {
 			p.meltwaterRule(tag)
 		} else if meant := intendedKey(key, opts); meant != "" && !slices.ContainsFunc(tags, func(t model.Tag) bool { return foldKey(t) == meant }) {
 			p.Tagged = p.Tagged || strings.HasPrefix(key, "dnsd")
-			p.hold(tag, fault{"it looks like a mistyped " + meant + ", and is ignored", "Correct or remove it"})
+			p.holdKey(tag, fault{"it looks like a mistyped " + meant + ", and is ignored", "Correct or remove it"})
 		}
 	}
 	p.groupTags(labels[""])
@@ -163,7 +167,7 @@ func (p *parser) file(labels map[string]settings, key string, tag model.Tag) {
 		p.hold(tag, fault{"this setting belongs to the group, not to a rule", "Rename the tag to " + tagPrefix + setting})
 		return
 	case !slices.Contains(ruleSettings, setting) && !slices.Contains(groupSettings, setting):
-		p.hold(tag, fault{unknownTag,
+		p.holdKey(tag, fault{unknownTag,
 			"Correct or remove it; the settings are " + strings.Join(slices.Concat(ruleSettings, groupSettings), ", ")})
 		return
 	}
@@ -171,7 +175,7 @@ func (p *parser) file(labels map[string]settings, key string, tag model.Tag) {
 		labels[label] = settings{}
 	}
 	if twin, ok := labels[label][setting]; ok && fold(twin.Value) != fold(tag.Value) {
-		p.hold(twin, fault{fmt.Sprintf("it is ignored, as the tag %q is the same setting", tag.Key), "Remove one of the two"})
+		p.holdKey(twin, fault{fmt.Sprintf("it is ignored, as the tag %q is the same setting", tag.Key), "Remove one of the two"})
 	}
 	// Tags arrive sorted, so the lower-case spelling is the one that stays.
 	labels[label][setting] = tag
@@ -208,6 +212,10 @@ func (p *parser) rule(s settings, keyInDoubt bool) {
 		}
 		r.Services, r.PTR = nil, false
 	}
+	r.Routing, r.Ready = p.routing(s, keyInDoubt), p.ready(s["ready"])
+	if len(r.Templates) > 0 && !r.LostTemplate && !slices.ContainsFunc(r.Templates, func(t Template) bool { return !t.Own() }) {
+		p.reportUnshared(s)
+	}
 	addressOK := read(s["address"], parseAddress, &r.Address, p.hold)
 	zoneOK := read(s["zone"], parseZoneChoice, &r.Zone, p.hold)
 	if addressOK && zoneOK && len(r.Templates) > 0 {
@@ -215,10 +223,22 @@ func (p *parser) rule(s settings, keyInDoubt bool) {
 	}
 }
 
+// reportUnshared reports the settings that do nothing in a rule that has only own names.
+func (p *parser) reportUnshared(s settings) {
+	for _, setting := range []string{"weight", "routing", "ready"} {
+		if fold(s[setting].Value) != "" {
+			p.report(s[setting], fault{"it acts on shared names, and the rule has none", "Add a template without {id}, {ip} and {n} to " + s["name"].Key + ", or remove this tag"})
+		}
+	}
+}
+
 func (p *parser) reportNameless(label string, s settings) {
 	nameKey := tagPrefix + "name"
 	if label != "" {
 		nameKey = tagPrefix + label + ":name"
+	}
+	for _, tag := range s {
+		p.keysInDoubt = append(p.keysInDoubt, foldKey(tag))
 	}
 	for _, setting := range ruleSettings {
 		if tag, ok := s[setting]; ok {
@@ -261,6 +281,11 @@ func each[T any](p *parser, tag model.Tag, parse func(string) (T, error)) (value
 		}
 	}
 	return values, lost
+}
+
+func (p *parser) holdKey(tag model.Tag, err error) {
+	p.keysInDoubt = append(p.keysInDoubt, foldKey(tag))
+	p.hold(tag, err)
 }
 
 func (p *parser) hold(tag model.Tag, err error) {

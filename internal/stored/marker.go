@@ -4,6 +4,7 @@
 package stored
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +28,7 @@ const (
 	groupsPerField  = 25
 	holdersPerField = 20
 	homesPerField   = 16
+	weightsPerField = 19
 	maxString       = 255
 )
 
@@ -49,6 +51,10 @@ type Marker struct {
 	CachedUntil int64
 	Holders     []string // by slot; empty for a vacancy
 	Homes       []Home   // by slot
+	// Routed is set on a marker that can stand beside those of other owners.
+	Routed bool
+	// Weights are those of the groups that have one, in order. They outlast a share that empties.
+	Weights []Weight
 	// Unknown holds the fields that a later release has added, which are written back as they are.
 	Unknown []string
 }
@@ -60,12 +66,19 @@ type Home struct {
 	Released bool
 }
 
+// Weight is a group's weight in a name.
+type Weight struct {
+	Group  string // a hash
+	Weight int64
+}
+
 // Empty reports whether the marker has nothing to say, and so need not exist.
 func (m *Marker) Empty() bool { return len(m.Types)+len(m.Holders)+len(m.Homes) == 0 }
 
 // Says reports whether two markers make the same statement about a name.
 func (m *Marker) Says(other *Marker) bool {
 	return m.Owner == other.Owner && m.Own == other.Own && m.Parked == other.Parked && m.Meltwater == other.Meltwater &&
+		m.Routed == other.Routed && slices.Equal(m.Weights, other.Weights) &&
 		slices.Equal(m.Types, other.Types) && slices.Equal(m.Groups, other.Groups) && slices.Equal(m.Holders, other.Holders) && slices.Equal(m.Homes, other.Homes)
 }
 
@@ -83,9 +96,13 @@ func (m *Marker) flags() map[byte]*bool {
 	return map[byte]*bool{'i': &m.Own, 'm': &m.Meltwater, 'p': &m.Parked}
 }
 
+func (m *Marker) needsVersion2() bool {
+	return m.Routed || len(m.Homes)+len(m.Weights)+len(m.Unknown) > 0
+}
+
 func (m *Marker) fields() []string {
 	version := 1
-	if len(m.Homes)+len(m.Unknown) > 0 {
+	if m.needsVersion2() {
 		version = 2
 	}
 	fields := []string{formatName + strconv.Itoa(version), "o=" + m.Owner, "s=" + strconv.FormatUint(m.Serial, 10)}
@@ -111,6 +128,13 @@ func (m *Marker) fields() []string {
 	}
 	for groups := range slices.Chunk(m.Groups, groupsPerField) {
 		fields = append(fields, "g="+strings.Join(groups, ","))
+	}
+	for chunk := range slices.Chunk(m.Weights, weightsPerField) {
+		weights := make([]string, len(chunk))
+		for i, w := range chunk {
+			weights[i] = w.Group + ":" + strconv.FormatInt(w.Weight, 10)
+		}
+		fields = append(fields, "w="+strings.Join(weights, ","))
 	}
 	homes := make([]string, len(m.Homes))
 	for slot, home := range m.Homes {
@@ -138,6 +162,10 @@ func SlotRecordSize(slots, groups int) int {
 // Record packs the fields into as few TXT values as they fit in.
 func (m *Marker) Record(key Key) model.RecordSet {
 	set := model.RecordSet{Name: key.MarkerName(), Type: model.TXT, TTL: markerTTL}
+	if m.Routed {
+		// Of the policies, a weight is the one that is known to allow several values and any number of owners in a region.
+		set.Routed, set.Routing = true, &model.Routing{ID: ShareID(m.Owner, markerLabel), Route: model.Route{Policy: model.Weighted, Weight: 1}}
+	}
 	fields := m.fields()
 	for len(fields) > 0 {
 		n, length := 1, len(fields[0])
@@ -153,10 +181,10 @@ func (m *Marker) Record(key Key) model.RecordSet {
 // Parse reads the sets at a marker's name. It returns nil for anything
 // that is not wholly a marker, and only the version of a newer one.
 func Parse(sets []model.RecordSet) *Marker {
-	if len(sets) != 1 || sets[0].Type != model.TXT || sets[0].Routed {
+	if len(sets) != 1 || sets[0].Type != model.TXT {
 		return nil
 	}
-	m, wellFormed := &Marker{}, true
+	m, wellFormed := &Marker{Routed: sets[0].Routed}, true
 	for _, value := range sets[0].Values {
 		for field := range strings.FieldsSeq(strings.Trim(value, `"`)) {
 			wellFormed = m.parseField(field) && wellFormed
@@ -166,12 +194,15 @@ func Parse(sets []model.RecordSet) *Marker {
 	if m.Version > Version || m.Version == Version && critical {
 		return &Marker{Version: max(m.Version, Version+1)}
 	}
-	if !wellFormed || m.Version < 1 || m.Owner == "" || m.Version == 1 && len(m.Homes)+len(m.Unknown) > 0 {
+	if !wellFormed || m.Version < 1 || m.Owner == "" || m.Version == 1 && m.needsVersion2() || m.Routed && OwnerOf(sets[0]) != m.Owner {
 		return nil
 	}
 	slices.Sort(m.Unknown)
 	slices.Sort(m.Types)
 	slices.Sort(m.Groups)
+	slices.SortFunc(m.Weights, func(a, b Weight) int {
+		return cmp.Or(strings.Compare(a.Group, b.Group), cmp.Compare(a.Weight, b.Weight))
+	})
 	m.Types, m.Groups = slices.Compact(m.Types), slices.Compact(m.Groups)
 	return m
 }
@@ -204,6 +235,13 @@ func (m *Marker) parseField(field string) bool {
 		for group := range strings.SplitSeq(value, ",") {
 			m.Groups = append(m.Groups, group)
 			ok = ok && isHash(group, GroupHashLength)
+		}
+	case "w":
+		for item := range strings.SplitSeq(value, ",") {
+			group, digits, _ := strings.Cut(item, ":")
+			weight, notWeight := strconv.ParseUint(digits, 10, 8)
+			m.Weights = append(m.Weights, Weight{group, int64(weight)})
+			ok = ok && notWeight == nil && isHash(group, GroupHashLength)
 		}
 	case "f":
 		flags := m.flags()

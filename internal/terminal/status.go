@@ -102,6 +102,9 @@ func nameRows(n view.Name) [][]span {
 	if n.Zone != "" {
 		rows = append(rows, []span{{}, {faint, "  in zone " + n.Zone}})
 	}
+	for _, share := range n.Shares {
+		rows = append(rows, []span{{}, {text: "  " + share}})
+	}
 	for _, note := range n.Notes {
 		rows = append(rows, []span{{}, {yellow, "  " + note}})
 	}

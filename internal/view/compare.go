@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"net/netip"
 	"slices"
+	"strconv"
+	"strings"
 
 	"dnsd/internal/core"
 	"dnsd/internal/model"
@@ -37,6 +40,10 @@ func ChangeRows(c core.Change) []Row {
 
 // nameRows compares what a name holds with what it should.
 func nameRows(n plan.NameReport, limit int) []Row {
+	if slices.ContainsFunc(n.Wanted, func(set model.RecordSet) bool { return len(set.Shares) > 0 }) && n.State != plan.StateConflict {
+		// The notes list the shares of others, which stay.
+		n.Actual = filter(n.Actual, func(set model.RecordSet) bool { return !set.Routed })
+	}
 	actual := side{n.Actual, n.ActualParked}
 	var foreign []Row
 	if n.State == plan.StateOK || n.State == plan.StateHeld {
@@ -93,6 +100,8 @@ func (s side) values(t model.RecordType) []string {
 		for _, value := range set.Values {
 			if set.Routed {
 				value += " (routing policy)"
+			} else if len(set.Shares) > 0 {
+				value += " (" + routesOf(set, value) + ")"
 			} else if s.parked && t.IsAddress() {
 				value += " (parked)"
 			}
@@ -103,11 +112,48 @@ func (s side) values(t model.RecordType) []string {
 	return slices.Compact(values)
 }
 
+// routesOf says which lookups get a value. A health check's id is cut to its first part.
+func routesOf(set model.RecordSet, value string) string {
+	var routes []string
+	for _, share := range set.Shares {
+		if _, has := slices.BinarySearch(share.Values, value); has {
+			share.HealthCheck, _, _ = strings.Cut(share.HealthCheck, "-")
+			routes = append(routes, share.Route.String())
+		}
+	}
+	slices.Sort(routes)
+	return strings.Join(routes, ", ")
+}
+
 // byValue puts 10.0.0.9 before 10.0.0.10.
 func byValue(a, b string) int {
-	x, _ := netip.ParseAddr(a) // all other values are equal here
-	y, _ := netip.ParseAddr(b)
-	return cmp.Or(x.Compare(y), cmp.Compare(a, b))
+	address := func(value string) netip.Addr {
+		text, _, _ := strings.Cut(value, " ")
+		parsed, _ := netip.ParseAddr(text) // all other values are equal here
+		return parsed
+	}
+	return cmp.Or(address(a).Compare(address(b)), cmp.Compare(a, b))
+}
+
+// shareLines describes each share of a name on a line, up to a limit.
+func shareLines(n plan.NameReport, limit int) (lines []string) {
+	for _, share := range n.Shares {
+		line := string(share.Type) + " share "
+		if share.Percent != nil {
+			line += strconv.FormatFloat(math.Round(*share.Percent*10)/10, 'f', -1, 64) + "%, "
+		}
+		line += share.Route.String() + ": "
+		switch {
+		case !share.Ours:
+			line += fmt.Sprintf("%q, not this owner's", share.ID)
+		case share.Group != "":
+			line += "group " + share.Group + ", " + model.Count(len(share.Values), "member")
+		default:
+			line += model.Count(len(share.Values), "member")
+		}
+		lines = append(lines, line)
+	}
+	return fold(lines, limit)
 }
 
 func (s side) ttl(t model.RecordType) string {

@@ -46,7 +46,9 @@ type Name struct {
 	Zone  string
 	State plan.NameState
 	Rows  []Row
-	Notes []string
+	// Shares describes the shares of a routed name.
+	Shares []string
+	Notes  []string
 }
 
 // Sections returns the groups, those that need attention first. Only an
@@ -77,7 +79,7 @@ func (s Status) Sections() []Section {
 			MoreNames: len(g.names) - len(shown), Unnamed: g.unnamed,
 		}
 		for _, n := range shown {
-			name := Name{Name: n.Name, State: n.State, Rows: nameRows(n, values), Notes: notes(n, g.Name, values)}
+			name := Name{Name: n.Name, State: n.State, Rows: nameRows(n, values), Shares: shareLines(n, values), Notes: notes(n, g.Name, values)}
 			if zonesOf[n.Name] > 1 {
 				name.Zone = n.Zone
 			}

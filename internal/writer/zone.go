@@ -100,13 +100,15 @@ func (z *Zone) Enough() int {
 }
 
 // Fill puts as many of the edits into a batch as one request and the budget
-// allow. It also returns how many changes all of them have.
+// allow. It also returns how many changes the budget should allow before it goes.
 func (z *Zone) Fill(choice Choice, maxChanges int, now time.Time) (batch Batch, wanted int) {
 	request := route53.Batch{MaxChanges: maxChanges, MaxGrowth: math.MaxInt}
 	if z.room.full {
 		request.MaxGrowth = z.room.left
 	}
+	first := 0
 	for _, p := range takeTurns(choice.Edits) {
+		first = cmp.Or(first, len(p.Changes))
 		wanted += len(p.Changes)
 		if request.Size.Changes+len(p.Changes) > maxChanges {
 			continue
@@ -118,7 +120,8 @@ func (z *Zone) Fill(choice Choice, maxChanges int, now time.Time) (batch Batch, 
 		}
 	}
 	batch.Changes, batch.Size, batch.part = request.Changes, request.Size, choice.part
-	return batch, wanted
+	// A name with many shares would never get its turn beside smaller edits.
+	return batch, max(first, min(wanted, z.Enough()))
 }
 
 // Sent notes that a batch is on its way.

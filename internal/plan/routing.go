@@ -1,0 +1,270 @@
+package plan
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"dnsd/internal/model"
+	"dnsd/internal/rules"
+	"dnsd/internal/stored"
+)
+
+// routing is what a decision knows of a name's policy. It is nil for a name that
+// is plain, and that nobody wants otherwise.
+type routing struct {
+	// mine are the routed sets and targets that the owner may change, and others the rest of the routed sets.
+	mine, others []model.RecordSet
+	// seized are those of mine that --adopt takes from someone else, and seizedMarkers their markers.
+	seized, seizedMarkers []model.RecordSet
+	// crowded is set if someone else has a share or a marker, so that the name cannot be plain.
+	crowded bool
+
+	// was is the published policy, theirs that of the others, and policy the one to have.
+	was, theirs, policy model.Policy
+	wishes              map[*group]wish
+	// unsettled is set when the policy is not the one that all groups ask for.
+	unsettled bool
+}
+
+// wish is how a group wants its members routed in a name.
+type wish struct {
+	model.Route
+	// unknown is set when a mistake hides that. The Route is then a guess.
+	unknown bool
+}
+
+// fits reports whether a wish can be met under a policy.
+func (w wish) fits(policy model.Policy) bool {
+	return !w.unknown && (w.Policy == policy || w.Policy == model.Plain && policy == model.Weighted)
+}
+
+// route settles the name's policy, and leaves out the claims that cannot stand under it.
+func (d *decision) route() {
+	routed := func(set model.RecordSet) bool { return set.Type.IsAddress() && set.ID() != "" }
+	if len(d.Beside) == 0 && !slices.ContainsFunc(d.Sets, routed) && !d.anyClaim(func(c *claim) bool { return c.isShared() && c.rule.Routing != rules.Routing{} }) {
+		return
+	}
+	d.routing = &routing{wishes: map[*group]wish{}}
+	d.sortShares()
+	for i := range d.claims {
+		if c := &d.claims[i]; c.kind.IsAddress() && !c.group.Deleting {
+			// Of two rules of one group, the one that is routed counts.
+			if known, ok := d.routing.wishes[c.group]; !ok || known == (wish{}) {
+				d.routing.wishes[c.group] = d.wishOf(c)
+			}
+		}
+	}
+	d.choosePolicy()
+	d.admit()
+}
+
+func (d *decision) wishOf(c *claim) wish {
+	if c.own {
+		return wish{}
+	}
+	asked := c.rule.Routing
+	if asked.Policy != model.Plain && !d.key.HasRoomForTargets() {
+		d.groupProblem(c.group, model.ProblemLimit, "the name is too long to be routed", "Shorten it to 220 characters")
+		asked = rules.Routing{KeepPolicy: true, Mistyped: true}
+	}
+	standing, stands := d.standingRoute(c.group.hash(d.key.Zone))
+	w, paused := wish{Route: asked.Route}, c.group.config.Paused
+	switch {
+	case (asked.KeepPolicy || paused) && stands:
+		w.Policy, w.Weight = standing.Policy, standing.Weight
+	case asked.Mistyped, paused:
+		w.Weight, w.unknown = 0, true
+	}
+	if asked.KeepCheck || paused || d.standing {
+		w.HealthCheck = standing.HealthCheck
+	}
+	return w
+}
+
+// standingRoute returns how a group's members are routed now, and whether the name has the group.
+func (d *decision) standingRoute(group string) (route model.Route, stands bool) {
+	if d.Marker == nil || !slices.Contains(d.Marker.Groups, group) || !slices.ContainsFunc(d.Marker.Types, model.RecordType.IsAddress) {
+		return model.Route{Weight: rules.DefaultWeight}, false
+	}
+	route, label := model.Route{Policy: d.routing.was, Weight: rules.DefaultWeight}, stored.AllLabel
+	if route.Policy == model.Weighted {
+		label = group
+	}
+	if i := slices.IndexFunc(d.Marker.Weights, func(w stored.Weight) bool { return w.Group == group }); i >= 0 {
+		route.Weight = d.Marker.Weights[i].Weight
+	}
+	id := stored.ShareID(d.zone.Owner, label)
+	if i := slices.IndexFunc(d.routing.mine, func(set model.RecordSet) bool { return set.ID() == id }); i >= 0 {
+		route = d.routing.mine[i].Routing.Route
+	}
+	return route, true
+}
+
+// choosePolicy takes the policy that the groups agree on. If they do not, or it
+// cannot be had, the published one stays.
+func (d *decision) choosePolicy() {
+	r := d.routing
+	groups := slices.SortedFunc(maps.Keys(r.wishes), byName)
+	asked, agreed := r.agreed(groups)
+	published := r.was != model.Plain || d.Marker != nil && !d.Marker.Parked && slices.ContainsFunc(d.Marker.Types, model.RecordType.IsAddress)
+	clashes := r.theirs != model.Plain && asked != r.theirs
+	known := slices.ContainsFunc(groups, func(g *group) bool { return !r.wishes[g].unknown })
+	r.unsettled = !agreed || !known || published && (clashes || d.standing)
+	switch {
+	case !r.unsettled:
+		r.policy = asked
+	case published:
+		r.policy = r.was
+	case r.theirs != model.Plain && r.theirs != model.OtherPolicy:
+		r.policy = r.theirs
+	case agreed:
+		r.policy = asked
+	}
+	switch {
+	case !agreed:
+		d.reportDisagreement(groups)
+	case known && clashes && r.was != model.Plain:
+		d.reportConflict(clash(r.theirs, asked))
+	}
+}
+
+// agreed returns the one policy that suits all groups, if there is any. Guesses count only if there is nothing else.
+func (r *routing) agreed(groups []*group) (policy model.Policy, ok bool) {
+	known := slices.DeleteFunc(slices.Clone(groups), func(g *group) bool { return r.wishes[g].unknown })
+	if len(known) == 0 && len(groups) > 0 {
+		return r.wishes[groups[0]].Policy, true
+	}
+	for _, g := range known {
+		policy = cmp.Or(policy, r.wishes[g].Policy)
+	}
+	return policy, !slices.ContainsFunc(known, func(g *group) bool { return !r.wishes[g].fits(policy) })
+}
+
+func (d *decision) reportDisagreement(groups []*group) {
+	var wishes []string
+	odd := groups[0]
+	for _, g := range groups {
+		if w := d.routing.wishes[g]; !w.unknown {
+			wishes = append(wishes, g.Name+" asks for "+describe(w.Policy))
+			if !w.fits(d.routing.policy) {
+				odd = g
+			}
+		}
+	}
+	d.groupProblem(odd, model.ProblemTag, "its groups disagree on the routing, so the published one stays: "+model.Abridge(wishes, 4),
+		"Give all of them the same dnsd:routing, or only weights")
+}
+
+// admit keeps out the groups that are new to the name and do not fit its policy:
+// a canary with a mistyped weight must not get a full part of the lookups. It
+// also keeps the name from being parked where that would shut others out.
+func (d *decision) admit() {
+	r := d.routing
+	admitted := func(g *group) bool { w, wishes := r.wishes[g]; return wishes && (w.fits(r.policy) || d.lists(g)) }
+	d.claims = slices.Clone(d.claims)
+	if slices.ContainsFunc(slices.Collect(maps.Keys(r.wishes)), admitted) || d.heldForOthers() {
+		d.claims = slices.DeleteFunc(d.claims, func(c claim) bool { return c.kind.IsAddress() && !c.group.Deleting && !admitted(c.group) })
+	}
+	for g, w := range r.wishes {
+		if standing, stands := d.standingRoute(g.hash(d.key.Zone)); stands && r.unsettled && !w.fits(r.policy) {
+			r.wishes[g] = wish{Route: standing}
+		}
+	}
+	for i := range d.claims {
+		c := &d.claims[i]
+		if w := r.wishes[c.group]; r.crowded || (w.Policy != model.Plain || w.unknown) && !c.rule.Empty.Park {
+			if c.parkable = false; c.member == nil {
+				c.rank = rankOut
+			}
+		}
+	}
+}
+
+// heldForOthers reports whether a group that a typo keeps from asking for the name is published in it.
+func (d *decision) heldForOthers() bool {
+	return d.Marker != nil && slices.ContainsFunc(d.Marker.Groups, func(hash string) bool { g := d.groupOf(hash); return g != nil && g.mistyped() })
+}
+
+// policyFor returns the policy under which some addresses are to be published.
+func (d *decision) policyFor(values *valuesByType) model.Policy {
+	r := d.routing
+	if r == nil || d.parked {
+		return model.Plain
+	}
+	unclaimed, weighted := false, false
+	for i, t := range addressTypes {
+		claims := d.winners(t)
+		for _, value := range values[i] {
+			c := claims[value]
+			unclaimed, weighted = unclaimed || c == nil, weighted || c != nil && r.wishes[c.group].Policy == model.Weighted
+		}
+	}
+	switch {
+	case unclaimed && r.was != model.Plain:
+		// The value may be a canary's, whose wish is not known any more.
+		return r.was
+	case r.policy == model.Weighted && !weighted && !r.crowded && !r.unsettled:
+		return model.Plain
+	}
+	return r.policy
+}
+
+// winners returns the winning claims of a type, by value.
+func (d *decision) winners(t model.RecordType) map[string]*claim {
+	claims := map[string]*claim{}
+	for i := range d.claims {
+		if c := &d.claims[i]; c.kind == t && d.wins(c) {
+			claims[c.value] = c
+		}
+	}
+	return claims
+}
+
+// markRouting completes the marker for the wanted sets.
+func (d *decision) markRouting(next *stored.Marker) {
+	r := d.routing
+	next.Routed = r.crowded || slices.ContainsFunc(d.wanted, func(set model.RecordSet) bool { return len(set.Shares) > 0 })
+	for g, w := range r.wishes {
+		hash := g.hash(d.key.Zone)
+		switch {
+		case w.Policy != model.Weighted || !slices.Contains(next.Groups, hash):
+		case next.Routed:
+			next.Weights = append(next.Weights, stored.Weight{Group: hash, Weight: w.Weight})
+		case !r.unsettled && !d.parked && len(d.doubts) == 0 && !d.held:
+			// A plain name lists only the groups that may be in it as it is.
+			next.Groups = slices.DeleteFunc(next.Groups, func(listed string) bool { return listed == hash && len(d.wanted) > 0 })
+		}
+	}
+	slices.SortFunc(next.Weights, func(a, b stored.Weight) int { return strings.Compare(a.Group, b.Group) })
+	next.Weights = next.Weights[:min(len(next.Weights), model.MaxShares)]
+}
+
+func describe(policy model.Policy) string {
+	switch policy {
+	case model.Plain:
+		return "a plain record"
+	case model.Weighted:
+		return "weights"
+	default:
+		return string(policy) + " routing"
+	}
+}
+
+// tagFor returns the tag that asks for a policy.
+func tagFor(policy model.Policy) string {
+	if policy == model.Weighted {
+		return "a dnsd:weight"
+	}
+	return "dnsd:routing = " + string(policy)
+}
+
+// clash describes somebody else's sets under another policy than the wanted one.
+func clash(theirs, wanted model.Policy) (detail, remedy string) {
+	if theirs == model.OtherPolicy {
+		return "an alias or a routing policy that dnsd does not write has the name", "Give dnsd a name of its own and point the alias at that"
+	}
+	return "others have shares in the name with " + describe(theirs) + ", and the tags ask for " + describe(wanted),
+		"Give the groups here " + tagFor(theirs) + "; or have the others withdraw their shares, and bring them back with " + describe(wanted)
+}

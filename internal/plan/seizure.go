@@ -1,0 +1,90 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	"dnsd/internal/model"
+	"dnsd/internal/stored"
+)
+
+// sortShares tells the owner's routed sets from those of others. With --adopt,
+// it takes the shares that stand for the same members or the same region. Any
+// other share is somebody else's even then: it may be another region's.
+func (d *decision) sortShares() {
+	r := d.routing
+	takenOwners, takenIDs := d.seizable()
+	for _, set := range slices.Concat(d.Sets, d.Beside) {
+		owner := stored.OwnerOf(set)
+		switch {
+		case set.Type == model.TXT && takenOwners[owner]:
+			r.seizedMarkers = append(r.seizedMarkers, set)
+		case set.Type == model.TXT:
+			r.crowded = true
+		case !set.Type.IsAddress() || owner == "" && !set.Routed:
+		case owner == d.zone.Owner:
+			r.mine = append(r.mine, set)
+			if set.Routed {
+				r.was = set.Routing.Policy
+			}
+		case takenOwners[owner] || owner == "" && takenIDs[set.ID()]:
+			r.mine, r.seized = append(r.mine, set), append(r.seized, set)
+		case set.Routed:
+			r.others = append(r.others, set)
+			if set.ID() != "" && d.asksFor(set.Type) {
+				r.theirs, r.crowded = cmp.Or(r.theirs, set.Routing.Policy), true
+			}
+		}
+	}
+}
+
+func (d *decision) asksFor(t model.RecordType) bool {
+	return d.anyClaim(func(c *claim) bool { return c.kind == t })
+}
+
+// seizable returns the other owners, and the hand-made sets, that --adopt may take the place of.
+func (d *decision) seizable() (owners, ids map[string]bool) {
+	if !slices.Contains(d.p.opts.Adopt, d.key.Name) || d.p.opts.Purge {
+		return nil, nil
+	}
+	owners, ids = map[string]bool{}, map[string]bool{}
+	for _, set := range d.Sets {
+		if set.ID() == "" || set.Routing.Policy == model.OtherPolicy {
+			continue
+		}
+		values := canonicalSet(stored.Answer(set, d.Beside)).Values
+		replaced := d.anyClaim(func(c *claim) bool {
+			sameRegion := c.rule.Routing.Policy == model.Latency && set.Routing.Policy == model.Latency && set.Routing.Location == d.p.store.Owner.Region
+			return c.kind == set.Type && !c.group.config.Paused && !c.group.Deleting && (sameRegion || c.member != nil && slices.Contains(values, c.value))
+		})
+		switch owner := stored.OwnerOf(set); {
+		case !replaced || owner == d.zone.Owner:
+		case owner == "":
+			ids[set.ID()] = true
+		case d.p.opts.TakeOver && !d.hasNewerMarker(owner):
+			owners[owner] = true
+		}
+	}
+	return owners, ids
+}
+
+func (d *decision) hasNewerMarker(owner string) bool {
+	return slices.ContainsFunc(d.Beside, func(set model.RecordSet) bool {
+		marker := stored.Parse([]model.RecordSet{set})
+		return marker != nil && marker.Version > stored.Version && stored.OwnerOf(set) == owner
+	})
+}
+
+func (d *decision) seizedMarkers() []model.RecordSet {
+	if d.routing == nil {
+		return nil
+	}
+	return d.routing.seizedMarkers
+}
+
+// seized reports whether a value is in a share that is being taken from somebody else.
+func (d *decision) seized(t model.RecordType, value string) bool {
+	return d.routing != nil && slices.ContainsFunc(d.routing.seized, func(set model.RecordSet) bool {
+		return set.Type == t && slices.Contains(canonicalSet(set).Values, value)
+	})
+}
