@@ -52,6 +52,11 @@ Parameters:
     Description: Also read the tag asg:hostname_pattern.
     AllowedValues: ["false", "true"]
     Default: "false"
+  StatusChecks:
+    Type: String
+    Description: Let dnsd read EC2's application status checks, for groups with the tag dnsd:ready = checks.
+    AllowedValues: ["false", "true"]
+    Default: "false"
   Route53RoleArn:
     Type: String
     Description: For zones in another account, the RoleArn output of zone-role.yaml.
@@ -68,6 +73,7 @@ Parameters:
 Conditions:
   IsQueued: !Equals [!Ref Events, Queued]
   IsDirect: !Not [!Condition IsQueued]
+  ReadsStatusChecks: !Equals [!Ref StatusChecks, "true"]
   ZonesAreHere: !Equals [!Ref Route53RoleArn, ""]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
   InChina: !Equals [!Ref AWS::Partition, aws-cn]
@@ -118,6 +124,7 @@ Resources:
                   - autoscaling:DescribeWarmPool
                   - ec2:DescribeInstances
                   - ec2:DescribeSpotInstanceRequests
+                  - !If [ReadsStatusChecks, "ec2:DescribeApplicationStatus", !Ref AWS::NoValue]
                 Resource: "*" # These actions take no narrower resource.
               - Sid: Hooks
                 Effect: Allow

@@ -83,14 +83,15 @@ resource "aws_iam_policy" "dnsd" {
       {
         Sid    = "ReadFleet"
         Effect = "Allow"
-        Action = [
+        Action = compact([
           "autoscaling:DescribeAutoScalingGroups",
           "autoscaling:DescribeLifecycleHooks",
           "autoscaling:DescribeScalingActivities",
           "autoscaling:DescribeWarmPool",
           "ec2:DescribeInstances",
           "ec2:DescribeSpotInstanceRequests",
-        ]
+          var.status_checks ? "ec2:DescribeApplicationStatus" : "",
+        ])
         Resource = "*" # These actions take no narrower resource.
       },
       {

@@ -50,6 +50,12 @@ variable "function_memory_size" {
   default     = 128
 }
 
+variable "status_checks" {
+  description = "Let dnsd read EC2's application status checks, for groups with the tag dnsd:ready = checks."
+  type        = bool
+  default     = false
+}
+
 variable "settings" {
   description = "More of dnsd's variables, such as { DNSD_ADOPT = \"web.example.com\" }."
   type        = map(string)

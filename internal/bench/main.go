@@ -45,7 +45,7 @@ func main() {
 		{"one", oneLaunch}, {"200", func() { burst(200) }}, {"1000", func() { burst(1000) }}, {"4000", emptyZone},
 		{"baseline", baseline},
 		{"audit", duringAudit}, {"backlog", behindBacklog}, {"large-group", intoLargeGroup},
-		{"groups", manyGroups}, {"zones", manyZones}, {"pool", largePool}, {"slots", slots}, {"steady", steadyEvents}, {"hooks", manyHooks},
+		{"groups", manyGroups}, {"zones", manyZones}, {"pool", largePool}, {"slots", slots}, {"routed", routed}, {"steady", steadyEvents}, {"hooks", manyHooks},
 		{"old-limit", oldLimit}, {"neighbour", neighbour}, {"commands", commands}, {"start", atTheStart}, {"scale", scale},
 		{"function", function},
 	} {

@@ -94,6 +94,19 @@ func largePool() {
 	report("one more, up to 400", "%s", r.singles("web", 10))
 }
 
+func routed() {
+	for _, policy := range []string{"weighted", "latency", "az", "multivalue"} {
+		r := newRig(awssim.Config{}, 1)
+		r.group("web", "web", 0, 3)
+		r.SetTag("web", "dnsd:routing", policy)
+		r.settle()
+		report("one launch into a routed name, "+policy, "%s", r.singles("web", 10))
+		_, took := r.launch("web", 80)
+		report("80 more at once", "%s", took)
+		r.close()
+	}
+}
+
 func slots() {
 	r := newRig(awssim.Config{}, 1)
 	defer r.close()

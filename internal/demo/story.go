@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"dnsd/internal/awssim"
@@ -45,6 +46,7 @@ func (s *stage) scenes() []scene {
 		{"An instance dies, and its terminate event is lost.", func() error { return s.lostTermination(second) }},
 		{"A tag asks for a name that someone made by hand.", s.conflict},
 		{"One of three brokers is replaced, and the new one takes its number.", s.slots},
+		{"A canary gets a tenth of the lookups, by one tag.", func() error { return s.canary(second) }},
 	}
 }
 
@@ -121,4 +123,33 @@ func (s *stage) slots() error {
 	replacement := s.sim.Launch("kafka", awssim.LaunchOptions{Replacement: true})
 	s.say("Its replacement launches.")
 	return errors.Join(s.expect(name(1), replacement.PrivateIP), s.expect(name(0), brokers[0].PrivateIP), s.expect(name(2), brokers[2].PrivateIP))
+}
+
+func (s *stage) canary(main awssim.Instance) error {
+	const lookups = 500
+	s.sim.AddGroup("canary", map[string]string{"dnsd:name": web, "dnsd:weight": "11"})
+	canary := s.sim.Launch("canary", awssim.LaunchOptions{})
+	s.say("The new group is tagged dnsd:name = %s and dnsd:weight = 11. The first counts as 100.", web)
+	if _, err := s.until(func() bool { got, _ := s.lookUp(web); return slices.Equal(got, []string{canary.PrivateIP}) }); err != nil {
+		return fmt.Errorf("some lookup should get the canary: %w", err)
+	}
+	answers := map[string]int{}
+	for range lookups {
+		got, err := s.lookUp(web)
+		if err != nil {
+			return err
+		}
+		answers[strings.Join(got, " ")]++
+	}
+	toMain, toCanary := answers[main.PrivateIP], answers[canary.PrivateIP]
+	if toMain+toCanary != lookups || toCanary == 0 || toCanary > lookups/4 {
+		return fmt.Errorf("the lookups should be shared about 9 to 1, but got %v", answers)
+	}
+	s.say("ok  of %d lookups, %d got %s and %d the canary, %s", lookups, toMain, main.PrivateIP, toCanary, canary.PrivateIP)
+	s.sim.Terminate(canary.ID)
+	s.say("The canary is scaled to zero, and the name is plain again.")
+	if _, err := s.until(func() bool { return len(s.sim.Values(s.zone, web, "A")) > 0 }); err != nil {
+		return fmt.Errorf("%s should be a plain record: %w", web, err)
+	}
+	return s.expect(web, main.PrivateIP)
 }

@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/miekg/dns"
 
@@ -17,6 +19,7 @@ func (e *examination) checkAnswerSizes(names []plan.NameReport) {
 	large := 0
 	for _, name := range names {
 		for _, set := range name.Wanted {
+			set.Values = largestAnswer(set)
 			size := answerSize(name.Name, set)
 			if size <= largestUDPAnswer {
 				continue
@@ -25,12 +28,49 @@ func (e *examination) checkAnswerSizes(names []plan.NameReport) {
 				e.add(Tags, Warning,
 					fmt.Sprintf("the answer for %s %s takes %d bytes for %d values: above %d it is usually truncated, and asked again over TCP",
 						name.Name, set.Type, size, len(set.Values), largestUDPAnswer),
-					"Split the name, for instance with {az}, or make sure that all clients can use DNS over TCP")
+					"Set dnsd:routing = multivalue, split the name with {az}, or make sure that all clients can use DNS over TCP")
 			}
 		}
 	}
 	if large > mostOfAKind {
 		e.add(Tags, Note, fmt.Sprintf("and %d more answers above %d bytes", large-mostOfAKind, largestUDPAnswer), "")
+	}
+}
+
+// largestAnswer returns the most values that one lookup of a set can get.
+func largestAnswer(set model.RecordSet) []string {
+	const multiValueAnswers = 8
+	if len(set.Shares) == 0 {
+		return set.Values
+	}
+	largest := slices.MaxFunc(set.Shares, func(a, b model.Share) int { return len(a.Values) - len(b.Values) })
+	if largest.Policy == model.MultiValue {
+		return largest.Values[:min(len(largest.Values), multiValueAnswers)]
+	}
+	return largest.Values
+}
+
+// checkRouting warns of shares that go on getting lookups when they should not, and of names that nobody is ready for.
+func (e *examination) checkRouting(names []plan.NameReport) {
+	var unchecked, unready []string
+	for _, name := range names {
+		ours := func(share plan.ShareReport) bool {
+			return share.Ours && share.Policy == model.Latency && share.HealthCheck == ""
+		}
+		if slices.ContainsFunc(name.Shares, ours) && slices.ContainsFunc(name.Shares, func(share plan.ShareReport) bool { return !share.Ours }) {
+			unchecked = append(unchecked, name.Name)
+		}
+		if name.State == plan.StateUnserved && slices.ContainsFunc(name.LeftOut, func(l plan.LeftOut) bool { return strings.HasPrefix(l.Reason, plan.NotReady) }) {
+			unready = append(unready, name.Name)
+		}
+	}
+	if len(unchecked) > 0 {
+		e.add(Tags, Note, "this region's share of "+model.Abridge(unchecked, few)+" has no health check, so it goes on answering if the region is down and dnsd with it",
+			"Make a Route 53 health check, and give its id as dnsd:health-check")
+	}
+	if len(unready) > 0 {
+		e.add(Tags, Warning, "members are in service, but none is ready for "+model.Abridge(unready, few),
+			"See dnsd status for what each lacks, or remove dnsd:ready")
 	}
 }
 

@@ -16,8 +16,11 @@ import (
 	"dnsd/internal/rules"
 )
 
-// noGroup stands in where there is no group to try a permission on.
-const noGroup = "dnsd-doctor"
+// These stand in where there is no group or instance to try a permission on.
+const (
+	noGroup    = "dnsd-doctor"
+	noInstance = "i-00000000000000000"
+)
 
 // few is how many groups a finding names.
 const few = 3
@@ -38,10 +41,15 @@ func (e *examination) checkFleet(ctx context.Context) (ours []group, readable bo
 	if listed {
 		ours = e.sortOut(all)
 	}
-	_, err = e.fleet.Instances([]string{"i-00000000000000000"}).All(ctx)
+	_, err = e.fleet.Instances([]string{noInstance}).All(ctx)
 	described := e.tried("ec2:DescribeInstances", "", err)
 	_, err = e.fleet.Interrupted().All(ctx)
 	e.tried("ec2:DescribeSpotInstanceRequests", "", err)
+
+	if slices.ContainsFunc(ours, func(g group) bool { _, byChecks := g.config.Readiness(); return byChecks }) {
+		_, err = e.fleet.Checks([]string{noInstance}).All(ctx)
+		e.tried("ec2:DescribeApplicationStatus", "", err, "InvalidInstanceID.NotFound")
+	}
 
 	const action = "autoscaling:DescribeWarmPool"
 	name := noGroup
@@ -117,6 +125,7 @@ func (e *examination) checkNames(ctx context.Context, engine *reconcile.Engine, 
 		e.add(Tags, OK, fmt.Sprintf("%s with %s", model.Count(len(ours), "group"), model.Count(len(snapshot.Names), "name")), "")
 	}
 	e.checkAnswerSizes(snapshot.Names)
+	e.checkRouting(snapshot.Names)
 	if len(snapshot.Pending) > 0 {
 		e.add(Tags, Note, "DNS is behind the fleet by "+model.Count(len(snapshot.Pending), "write")+", which dnsd plan lists", "")
 	}

@@ -85,6 +85,9 @@ func (w *world) flattenWrite(write awssim.Write, zone string) (changes []awssim.
 		if set, ok := made[r]; ok {
 			changes = append(changes, awssim.Change{Action: "CREATE", Set: set})
 		}
+		if r.kind == "TXT" {
+			continue
+		}
 		shares := sharesIn(zone, r, after)
 		w.note("%s: the shares of %v are %v", write.Caller, r, shares)
 		for route, values := range shares {
@@ -190,4 +193,9 @@ func (w *world) weightsSettled(v window) bool {
 	return !slices.ContainsFunc(w.fleet.groups, func(g group) bool {
 		return !w.governed[g.Name].throughout(v.groups) || slices.ContainsFunc(g.rules, func(r rule) bool { return r.route == mistypedRoute })
 	})
+}
+
+// hasTarget reports whether a record has a target, which outlasts its alias while Route 53 refuses to delete it.
+func (w *world) hasTarget(r record) bool {
+	return slices.ContainsFunc(w.sim.Records(w.zones[r.zone]), func(set awssim.RecordSet) bool { return isTarget(set) && answered(r.zone, set) == r })
 }

@@ -198,7 +198,7 @@ func (w *world) judgeMarker(b batch, n dnsName) {
 		switch {
 		case marked && theirs:
 			w.fail("foreign: the marker of %v claims somebody else's %s record", n, kind)
-		case marked && !exists && !w.mayMissEmptying(b.Caller, r):
+		case marked && !exists && !w.hasTarget(r) && !w.mayMissEmptying(b.Caller, r):
 			w.fail("marker: the marker of %v owns an %s record that is not there", n, kind)
 		case !marked && exists && !theirs && !w.isUnmarked(r):
 			w.fail("marker: %v has no marker", r)

@@ -9,6 +9,9 @@ import (
 	"dnsd/internal/rules"
 )
 
+// NotReady begins the reason of a member that has yet to be ready.
+const NotReady = "not ready: "
+
 // readinessOf returns the readiness that a rule's members are judged by. A tag
 // that only a slip in its key keeps all of them from having is a typo, and
 // takes no name away.
@@ -49,7 +52,7 @@ func (c *claim) judgeReadiness(ready rules.Ready) {
 	switch m := c.member; {
 	case c.rank == rankOut:
 	case ready.Tag != "" && !rules.IsTrue(m.Instance.Tag(ready.Tag)):
-		c.fitness, c.unready = out(fmt.Sprintf("not ready: its tag %s is not true", ready.Tag)), true
+		c.fitness, c.unready = out(NotReady+"its tag "+ready.Tag+" is not true"), true
 	case ready.Checks && m.Check == model.CheckFails:
 		c.fitness, c.unready = fitness{rankLastResort, "its application status check fails"}, true
 	case ready.Checks && m.Check != model.CheckPasses:
@@ -75,7 +78,7 @@ func (d *decision) keepUnreadyOut() {
 				if _, stays := slices.BinarySearch(published, c.value); !stays && c.member.Check == model.CheckFails {
 					c.rank = rankOut
 				} else if !stays {
-					c.fitness = out("not ready: its application status check has not passed")
+					c.fitness = out(NotReady + "its application status check has not passed")
 				}
 			}
 		}

@@ -1,6 +1,8 @@
 package reconcile_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strconv"
@@ -111,5 +113,41 @@ func TestTheStoredFormatIsReadWhole(t *testing.T) {
 		for _, zone := range w.zones {
 			w.wantEmpty(zone)
 		}
+	})
+}
+
+// frozenShares is a name of each policy, with one set on each line. Never rewrite it.
+const frozenShares = "testdata/format-2-shares.jsonl"
+
+func TestSharesInFormat2AreReadWhole(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.SetHealthCheck(healthCheck, true)
+		main := w.group("main", web+" *.web.example.com", 1, "dnsd:weight", "95", "dnsd:health-check", healthCheck)
+		// The file remembers the weight 5 for it.
+		w.group("canary", web+" *.web.example.com", 0, "dnsd:weight", "five")
+		for _, policy := range []string{"latency", "az", "multivalue"} {
+			w.group(policy, policy+".example.com", 0, "dnsd:routing", policy, "dnsd:address", "private ipv6")
+			w.LaunchMany(policy, 2, launch{IPv6: true})
+		}
+		frozen, err := os.ReadFile(frozenShares)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range bytes.Lines(frozen) {
+			var set awssim.RecordSet
+			if err := json.Unmarshal(line, &set); err != nil {
+				t.Fatal(err)
+			}
+			w.Put(w.zone, set)
+		}
+		d := w.start()
+		if time.Sleep(audit); w.writes.Load() > 0 {
+			t.Fatalf("%d writes", w.writes.Load())
+		}
+		canary := w.Launch("canary", launch{})
+		w.wantShares(promptly, share("weight 95 if "+healthCheck, main...), share("weight 5", canary))
+		d.stop()
+		w.sync(options{Purge: true}, 0)
+		w.wantEmpty(w.zone)
 	})
 }

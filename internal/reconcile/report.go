@@ -70,6 +70,9 @@ func Spell(sets []model.RecordSet) string {
 	spelled := make([]string, len(sets))
 	for i, set := range sets {
 		spelled[i] = fmt.Sprintf("%s %ds %s", set.Type, set.TTL, strings.Join(set.Values, ","))
+		for _, share := range set.Shares {
+			spelled[i] += fmt.Sprintf(" [%s: %s]", share.Route, model.Count(len(share.Values), "member"))
+		}
 	}
 	return model.Printable(strings.Join(spelled, "; "))
 }

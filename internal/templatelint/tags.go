@@ -3,6 +3,7 @@ package templatelint
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"dnsd/internal/model"
@@ -51,6 +52,7 @@ func checkTags(t *cfn.Template) []Finding {
 // stand-ins for what is unknown. It returns none if a key could be any of them.
 func readTags(s *cfn.Scenario, group *cfn.Resource) (tags []model.Tag, lines map[string]int) {
 	lines = map[string]int{}
+	unknownRouting := false
 	for _, entry := range s.Elements(group.Property("Tags")) {
 		key := s.Get(entry, "Key").String()
 		forDnsd := rules.Parse("", []model.Tag{{Key: cfn.ReplaceUnknown(key, "dnsd:")}}, rules.Options{}).Tagged
@@ -63,15 +65,24 @@ func readTags(s *cfn.Scenario, group *cfn.Resource) (tags []model.Tag, lines map
 		value := s.Get(entry, "Value").String()
 		if !cfn.Known(value) {
 			value = standIn(key, value)
+			unknownRouting = unknownRouting || hasSetting(key, "weight") || hasSetting(key, "routing")
 		}
 		tags = append(tags, model.Tag{Key: key, Value: value})
 		lines[key] = entry.Line
 	}
+	if unknownRouting {
+		// Whether a health check has any effect depends on it.
+		tags = slices.DeleteFunc(tags, func(tag model.Tag) bool { return hasSetting(tag.Key, "health-check") })
+	}
 	return tags, lines
 }
 
+func hasSetting(key, setting string) bool {
+	return strings.HasSuffix(strings.ToLower(strings.TrimSpace(key)), setting)
+}
+
 func standIn(key, value string) string {
-	if !strings.HasSuffix(strings.ToLower(strings.TrimSpace(key)), "name") {
+	if !hasSetting(key, "name") {
 		return "" // the default
 	}
 	if value = cfn.ReplaceUnknown(value, unknownName); unknownPlaceholder.MatchString(value) {
