@@ -47,12 +47,21 @@ func (w *world) judgeAction(a awssim.Action) {
 	case !w.isOurHook(a.Hook, g) && (settled || !w.matchesHookFlag(a.Hook)) || g.disowned && settled:
 		w.fail("hook: %s completed %s of %s, which is somebody else's", a.EndedBy, a.Hook, a.InstanceID)
 	case time.Since(waiting.since) >= patience || !settled || g.paused:
+	case w.waitedBefore(a.InstanceID, from):
 	case a.Transition == awssim.Terminating:
 		w.judgeDrain(a, g)
 		w.judgeSlotDrain(a, g)
 	case !g.held && waiting.is == "Pending:Wait":
 		w.judgeLaunch(a, g, from)
 	}
+}
+
+// waitedBefore reports whether a lagging read can have shown a member in its wait in the warm pool.
+//
+// Allowance: a hook is completed by instance id, which ends whichever wait is open.
+func (w *world) waitedBefore(id string, from time.Time) bool {
+	return w.states[id].is == "Pending:Wait" && from.Before(w.states[id].since.Add(-time.Second)) &&
+		slices.ContainsFunc(w.memberVersions(id, from), func(m awssim.Instance) bool { return m.LifecycleState == "Warmed:Pending:Wait" })
 }
 
 // judgeLaunch checks that every server answers with the member's own names.

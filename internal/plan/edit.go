@@ -122,7 +122,7 @@ func (d *decision) isRight(next *stored.Marker) bool {
 
 // newEdit returns the edit that leads by some steps to the wanted sets under the next marker.
 func (d *decision) newEdit(next *stored.Marker, steps []Step) *Edit {
-	edit := &Edit{Key: d.key, Before: d.owned, After: d.wanted, Deps: d.groupDeps(), Parked: d.parked, Shared: !next.Own, Parkable: !d.p.opts.Purge}
+	edit := &Edit{Key: d.key, Before: d.owned, After: d.wanted, Deps: d.groupDeps(), Parked: d.parked, Shared: !next.Own, Parkable: !d.p.opts.Purge && !d.crowded()}
 	// A name that is deleted and made again must not get its old marker back, or
 	// a write that was planned on that one would still go through.
 	next.Serial = uint64(d.p.now.UnixMilli())

@@ -106,7 +106,7 @@ func (d *decision) checkOthers(t model.RecordType) {
 		}
 		detail, remedy := clash(theirs, d.policy())
 		d.block(t, detail, remedy)
-	case t.IsAddress() && d.routing != nil && d.routing.crowded && d.policy() == model.Plain:
+	case t.IsAddress() && d.crowded() && d.policy() == model.Plain:
 		d.block(t, "another dnsd owner has a share in the name, and the tags ask for a plain record", "Give the groups here the other owner's dnsd:routing or a dnsd:weight, or choose another name")
 	}
 }

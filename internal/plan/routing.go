@@ -28,6 +28,8 @@ type routing struct {
 	unsettled bool
 }
 
+func (d *decision) crowded() bool { return d.routing != nil && d.routing.crowded }
+
 // wish is how a group wants its members routed in a name.
 type wish struct {
 	model.Route

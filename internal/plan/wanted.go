@@ -233,7 +233,7 @@ func (d *decision) parkInsteadOfDeleting() {
 	empty := !hasAddress(d.wanted)
 	expected := d.anyGroup(func(g *group) bool { return g.mistyped() && g.Desired > 0 && !g.Deleting })
 	byTypo := empty && expected && len(d.claims) == 0 && !d.prior.Own && !d.prior.Routed
-	if !byTypo && !d.Undeletable || d.routing != nil && d.routing.crowded {
+	if !byTypo && !d.Undeletable || d.crowded() {
 		return
 	}
 	for _, set := range d.owned {

@@ -232,3 +232,30 @@ func TestANameTooLongToRouteIsAProblem(t *testing.T) {
 		w.want(long+".", private(members...)...)
 	})
 }
+
+func TestAShareThatCanBeNeitherDeletedNorParkedIsRetriedSlowly(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.putShare(awssim.RecordSet{SetIdentifier: "other", Region: "us-east-1", TTL: 60}, "10.9.9.9")
+		member := w.group("web", web, 1, "dnsd:routing", "latency")[0]
+		d := w.start()
+		w.Protect(w.zone, web, "A")
+		w.Terminate(member.ID)
+		time.Sleep(5 * time.Minute)
+		w.wantRequestsUnder(60)
+		w.wantProblems(d.problems(), "refuses the write")
+		w.Unprotect(w.zone, web, "A")
+		w.wantShares(time.Minute, "us-east-1: 10.9.9.9")
+	})
+}
+
+func TestAdoptionReplacesTheRegionsHandMadeAlias(t *testing.T) {
+	scenario(t, func(w *world) {
+		members := w.group("web", web, 1, "dnsd:routing", "latency")
+		for _, region := range []string{"eu-west-1", "us-east-1"} {
+			w.put(region, "A", "10.9.9.9")
+			w.putShare(awssim.RecordSet{SetIdentifier: region, Region: region, Alias: full(region), AliasZoneID: w.zone, EvaluatesTarget: true})
+		}
+		w.wantProblems(w.sync(options{Adopt: []string{web}, TakeOver: true}, 0).Problems)
+		w.wantShares(0, share("eu-west-1", members...), "us-east-1: 10.9.9.9")
+	})
+}
