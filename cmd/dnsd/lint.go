@@ -6,14 +6,22 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
 
 	"dnsd/internal/model"
 	"dnsd/internal/templatelint"
+	"dnsd/internal/templatelint/cfn"
 	"dnsd/internal/terminal"
 )
 
 type lintCmd struct {
-	Files []string `arg:"" name:"file" help:"CloudFormation templates, in YAML or JSON."`
+	Paths  []string `arg:"" name:"path" help:"CloudFormation templates in YAML or JSON, folders of them, or - for standard input."`
+	Format string   `enum:"text,json,github" default:"text" env:"-" help:"text, json, or github for annotations in GitHub Actions."`
 	jsonFlag
 }
 
@@ -23,7 +31,19 @@ func (*lintCmd) Help() string {
 Examples:
 
 	dnsd lint stack.yaml
-	dnsd lint --json cdk.out/*.template.json`
+	dnsd lint --format github cdk.out
+	dnsd lint --json -`
+}
+
+const standardInput = "-"
+
+// lintedFile is one file and what came of it.
+type lintedFile struct {
+	path string
+	// folder is the argument under which it was found, unless it was named.
+	folder   string
+	findings []templatelint.Finding
+	err      error
 }
 
 type fileFinding struct {
@@ -32,53 +52,117 @@ type fileFinding struct {
 }
 
 func (l *lintCmd) Run(c console) error {
-	all := []fileFinding{}
-	failed := false
-	for _, file := range l.Files {
-		findings, err := lintFile(file)
-		if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-			err = pathErr.Err // the path is named below
-		}
-		if err != nil {
-			fmt.Fprintf(c.err, "dnsd: %s\n", model.Printable(file+": "+err.Error()))
+	if l.JSON && l.Format == "text" {
+		l.Format = "json"
+	}
+	all, failed := []fileFinding{}, false
+	checked, found := map[string]int{}, map[string]int{}
+	for _, file := range lintAll(l.Paths, c.in) {
+		if file.err != nil {
+			l.printFailure(c, file)
 			failed = true
 			continue
 		}
-		for _, f := range findings {
-			all = append(all, fileFinding{file, f})
+		checked[file.folder]++
+		found[file.folder] += len(file.findings)
+		for _, f := range file.findings {
+			all = append(all, fileFinding{file.path, f})
 			failed = failed || f.Severity == templatelint.Error
 		}
-		if !l.JSON {
-			printFindings(c.out, file, findings)
+		if l.Format == "github" {
+			terminal.Annotations(c.out, file.path, file.findings)
+		} else if l.Format == "text" && (len(file.findings) > 0 || file.folder == "") {
+			terminal.Findings(c.out, file.path, file.findings)
 		}
 	}
-	if l.JSON {
-		if err := terminal.JSON(c.out, all); err != nil {
-			return err
+	if l.Format == "json" {
+		return errors.Join(terminal.JSON(c.out, all), failIf(failed))
+	}
+	for _, path := range l.Paths {
+		if checked[path] > 0 && path != "" && l.Format == "text" {
+			fmt.Fprintf(c.out, "%s: %s in %s\n", model.Printable(path), model.Count(found[path], "finding"), model.Count(checked[path], "template"))
+			delete(checked, path)
 		}
 	}
 	return failIf(failed)
 }
 
-func lintFile(path string) ([]templatelint.Finding, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
+func (l *lintCmd) printFailure(c console, file *lintedFile) {
+	if pathErr, ok := errors.AsType[*fs.PathError](file.err); ok {
+		file.err = pathErr.Err // the path is named below
 	}
-	defer func() { _ = file.Close() }() // only read
-	return templatelint.Lint(file)
+	fmt.Fprintf(c.err, "dnsd: %s\n", model.Printable(file.path+": "+file.err.Error()))
+	if l.Format == "github" {
+		terminal.Annotations(c.out, file.path, []templatelint.Finding{{Line: 1, Severity: templatelint.Error, Check: "input", Problem: file.err.Error()}})
+	}
 }
 
-func printFindings(out io.Writer, file string, findings []templatelint.Finding) {
-	line := func(format string, args ...any) { fmt.Fprintln(out, model.Printable(fmt.Sprintf(format, args...))) }
-	if len(findings) == 0 {
-		line("%s: no findings", file)
-	}
-	for _, f := range findings {
-		line("%s:%d: %s: %s [%s]", file, f.Line, f.Severity, f.Problem, f.Check)
-		if f.When != "" {
-			line("    when: %s", f.When)
+// lintAll lints the files that are named, and the templates in the folders that are, each once.
+func lintAll(paths []string, in io.Reader) (files []*lintedFile) {
+	seen := map[string]bool{}
+	var work errgroup.Group
+	work.SetLimit(runtime.GOMAXPROCS(0))
+	for _, path := range paths {
+		for _, file := range filesAt(path) {
+			if clean := filepath.Clean(file.path); !seen[clean] {
+				seen[clean], files = true, append(files, file)
+				work.Go(func() error { file.lint(in); return nil })
+			}
 		}
-		line("    fix: %s", f.Fix)
+	}
+	_ = work.Wait() // each file has its own error
+	folders := map[string]bool{}
+	files = slices.DeleteFunc(files, func(file *lintedFile) bool {
+		skipped := file.folder != "" && errors.Is(file.err, cfn.ErrNotTemplate)
+		folders[file.folder] = folders[file.folder] || !skipped
+		return skipped
+	})
+	for _, path := range paths {
+		// A check that silently looks at nothing would pass for ever.
+		if hasTemplates, looked := folders[path]; looked && path != "" && !hasTemplates {
+			files = append(files, &lintedFile{path: path, err: errNoTemplates})
+		}
+	}
+	return files
+}
+
+var errNoTemplates = errors.New("no CloudFormation template is in this folder; for CDK, run cdk synth first")
+
+// filesAt returns a file, or those beneath a folder that may be templates.
+func filesAt(path string) (files []*lintedFile) {
+	if info, err := os.Stat(path); path == standardInput || err != nil || !info.IsDir() {
+		return []*lintedFile{{path: path}}
+	}
+	// The separator makes it follow a link to a folder.
+	root := path + string(filepath.Separator)
+	_ = filepath.WalkDir(root, func(found string, entry fs.DirEntry, err error) error { // errors go into files
+		switch {
+		case err != nil:
+			files = append(files, &lintedFile{path: found, folder: path, err: err})
+		case entry.IsDir() && found != root && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules"):
+			return fs.SkipDir
+		case slices.Contains([]string{".yaml", ".yml", ".json", ".template", ".cfn"}, strings.ToLower(filepath.Ext(found))):
+			if info, err := os.Stat(found); err == nil && info.Mode().IsRegular() {
+				files = append(files, &lintedFile{path: found, folder: path})
+			}
+		}
+		return nil
+	})
+	if len(files) == 0 {
+		return []*lintedFile{{path: path, err: errNoTemplates}}
+	}
+	return files
+}
+
+func (f *lintedFile) lint(in io.Reader) {
+	if f.err == nil && f.path != standardInput {
+		var file *os.File
+		if file, f.err = os.Open(f.path); f.err == nil {
+			defer func() { _ = file.Close() }() // only read
+			in = file
+		}
+	}
+	if f.err == nil {
+		f.findings, f.err = templatelint.Lint(in)
 	}
 }

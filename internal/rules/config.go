@@ -223,11 +223,14 @@ func (p *parser) rule(s settings, keyInDoubt bool) {
 	}
 }
 
+// Unshared is the detail of a problem with a setting for shared names.
+const Unshared = "it acts on shared names, and the rule has none"
+
 // reportUnshared reports the settings that do nothing in a rule that has only own names.
 func (p *parser) reportUnshared(s settings) {
 	for _, setting := range []string{"weight", "routing", "ready"} {
 		if fold(s[setting].Value) != "" {
-			p.report(s[setting], fault{"it acts on shared names, and the rule has none", "Add a template without {id}, {ip} and {n} to " + s["name"].Key + ", or remove this tag"})
+			p.report(s[setting], fault{Unshared, "Add a template without {id}, {ip} and {n} to " + s["name"].Key + ", or remove this tag"})
 		}
 	}
 }

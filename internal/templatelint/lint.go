@@ -17,11 +17,33 @@ const groupType = "AWS::AutoScaling::AutoScalingGroup"
 // Severity says whether a finding fails the run.
 type Severity string
 
-// A Note is worth knowing; an Error breaks a deployment.
+// An Error is something that will happen. A Note matters only after a later change, or when the stack is deleted.
 const (
 	Note  Severity = "note"
 	Error Severity = "error"
 )
+
+// The names of the checks.
+const (
+	ruleOrder         = "rule-order"
+	subscriptionOrder = "subscription-order"
+	permissionOrder   = "permission-order"
+	launchHook        = "launch-hook"
+	terminateHook     = "terminate-hook"
+	hookDefault       = "hook-default"
+	minInService      = "min-in-service"
+	cdkUpdatePolicy   = "cdk-update-policy"
+	targetGroup       = "target-group"
+	tag               = "tag"
+	tagBraces         = "tag-braces"
+	routing           = "routing"
+	metadata          = "metadata"
+)
+
+// Checks lists the names of all checks.
+var Checks = []string{
+	ruleOrder, subscriptionOrder, permissionOrder, launchHook, terminateHook, hookDefault, minInService, cdkUpdatePolicy, targetGroup, tag, tagBraces, routing, metadata,
+}
 
 // Finding is one fault. Its texts can quote the template, so they need escaping
 // before they reach a terminal.
@@ -32,6 +54,8 @@ type Finding struct {
 	Check string `json:"check"`
 	// Resource is the logical id of the resource to change.
 	Resource string `json:"resource"`
+	// Construct is its path, in a template that CDK made.
+	Construct string `json:"construct,omitempty"`
 	// Problem says what will happen.
 	Problem string `json:"problem"`
 	// When lists the parameter values it takes, if the defaults are not enough.
@@ -47,15 +71,24 @@ func Lint(r io.Reader) ([]Finding, error) {
 	}
 	findings := slices.Concat(
 		checkEventOrder(t),
-		checkLaunchHooks(t),
+		checkTopicOrder(t),
+		checkSeparateHooks(t),
+		checkHookDefaults(t),
 		checkMinInService(t),
 		checkPolicyShape(t),
 		checkTargetGroups(t),
 		checkTags(t),
+		checkBraces(t),
+		checkRouting(t),
 	)
 	if err := t.Err(); err != nil {
 		return nil, err
 	}
+	findings = slices.DeleteFunc(findings, func(f Finding) bool { return accepts(t, f) })
+	for i, f := range findings {
+		findings[i].Construct = constructOf(t.Resource(f.Resource))
+	}
+	findings = append(findings, checkIgnored(t)...)
 	slices.SortStableFunc(findings, func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) })
 	return findings, nil
 }

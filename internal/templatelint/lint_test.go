@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -44,6 +45,9 @@ func mustLint(t testing.TB, text string) []Finding {
 func places(findings []Finding) []string {
 	var places []string
 	for _, f := range findings {
+		if f.Severity == Note {
+			f.Check += "(note)"
+		}
 		places = append(places, fmt.Sprintf("%d %s", f.Line, f.Check))
 	}
 	return places
@@ -75,11 +79,33 @@ func TestJSON(t *testing.T) {
 	}
 }
 
+func TestTrailingCommasInJSONChangeNothing(t *testing.T) {
+	text := readFile(t, "testdata/late-rule.json")
+	loose := regexp.MustCompile(`(["\]}])(\s*\n\s*[\]}])`).ReplaceAllString(text, "$1,$2")
+	if diff := cmp.Diff(mustLint(t, text), mustLint(t, loose)); diff != "" || loose == text {
+		t.Errorf("of\n%s\n%s", loose, diff)
+	}
+	const quoted = `{"Resources": {"G": {"Type": "AWS::AutoScaling::AutoScalingGroup", "Properties": {"Tags": [{"Key": "dnsd:\",]", "Value": ""},]}}}}`
+	if findings := mustLint(t, quoted); len(findings) != 1 || !strings.Contains(findings[0].Problem, `dnsd:",]`) {
+		t.Errorf("a comma in a string was lost: %+v", findings)
+	}
+}
+
+func TestTheManualListsEveryCheck(t *testing.T) {
+	var listed []string
+	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| (?:error|note)").FindAllStringSubmatch(readFile(t, "../../docs/lint.md"), -1) {
+		listed = append(listed, row[1])
+	}
+	if diff := cmp.Diff(Checks, listed); diff != "" {
+		t.Error(diff)
+	}
+}
+
 // Following each fix in turn ends at a clean template, and the step that stops
 // at the rule is still a fault.
 func TestFixesWork(t *testing.T) {
 	text := readFile(t, "testdata/late-rule.yaml")
-	text = strings.NewReplacer("[!Ref Group]", "[web]", "{MinSize: 0,", "{AutoScalingGroupName: web, MinSize: 0,").Replace(text)
+	text = strings.NewReplacer("[!Ref Group]", "[web]", "{MinSize: 1,", "{AutoScalingGroupName: web, MinSize: 1,").Replace(text)
 	const group = "    Type: AWS::AutoScaling::AutoScalingGroup\n"
 	metadata := "    Metadata:\n"
 	for _, check := range []string{"rule-order", "permission-order"} {
@@ -101,7 +127,7 @@ func TestWhenNamesOnlyWhatDiffersFromTheDefaults(t *testing.T) {
 	}
 	want := map[string]string{
 		"Literal": "", "ByFallback": "", "FromList": "",
-		"Default": "Market is changed", "ByStage": "Stage=test", "ByRegion": "AWS::Region=us-east-1",
+		"Default": "Market is changed", "ByStage": "Stage=test", "ByRegion": "AWS::Region=us-east-1", "ByAllowedValue": "Choice=1",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
@@ -147,11 +173,11 @@ func TestRefusals(t *testing.T) {
 		"empty":           {"", "no Resources section"},
 		"other YAML":      {"kind: Pod\n", "no Resources section"},
 		"broken YAML":     {"Resources:\n\tA: 1\n", "not valid YAML: line 2"},
-		"broken JSON":     {"{\n\"Resources\": {\n\"A\": 1,\n}}", "not valid JSON: line 4"},
+		"broken JSON":     {"{\n\"Resources\": {\n\"A\": 1\n\"B\": 2}}", "not valid JSON: line 4"},
 		"too large":       {"Resources: {}\n#" + strings.Repeat("x", cfn.MaxBytes), "larger than 2 MB"},
 		"runaway aliases": {tenfold(12), "line 8: YAML aliases expand"},
 		"alias of itself": {"Resources: &r\n  A: *r\n", "line 2: YAML aliases expand"},
-		"deep JSON":       {strings.Repeat(`{"a":`, 100_000), "exceeded max depth"},
+		"deep JSON":       {strings.Repeat(`{"Resources":`, 100_000), "exceeded max depth"},
 		"runaway Fn::Sub": {groupWith("AutoScalingGroupName: " + doubling), "too intricate"},
 	} {
 		if _, err := Lint(strings.NewReader(c.text)); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -13,7 +13,7 @@ const ruleType = "AWS::Events::Rule"
 const comparisonsPerStep = 8
 
 // permissionTargets gives, for each type of resource that can let EventBridge
-// deliver, the property that names the target.
+// or SNS deliver, the property that names the target.
 var permissionTargets = map[string]string{
 	"AWS::Lambda::Permission":     "FunctionName",
 	"AWS::SNS::TopicInlinePolicy": "TopicArn",
@@ -40,75 +40,96 @@ func checkEventOrder(t *cfn.Template) []Finding {
 		if len(subscriptions) == 0 || !t.Spend(len(subscriptions)*len(groups)/comparisonsPerStep) {
 			continue
 		}
-		prerequisites := append([]*cfn.Resource{rule}, permissionsOf(t, rule)...)
+		permissions := permissionsOf(t, rule, t.Mentioned(rule.Property("Targets")), "events")
 		for i, group := range groups {
-			if slices.ContainsFunc(subscriptions, func(sub subscription) bool { return sub.covers(group, names[i]) }) {
-				for _, prerequisite := range prerequisites {
-					findings = append(findings, checkWait(t, group, rule, prerequisite)...)
+			if !slices.ContainsFunc(subscriptions, func(sub subscription) bool { return sub.covers(group, names[i]) }) {
+				continue
+			}
+			w := wait{group: group, sender: rule, prerequisite: rule, check: ruleOrder, role: "rule " + nameOf(rule)}
+			w.hears = func(s *cfn.Scenario) (launches, terminations bool) {
+				sub, ok := readSubscription(s, rule)
+				if !ok || !sub.covers(group, groupNames(s, group)) {
+					return false, false
 				}
+				return sub.hears(s, group)
+			}
+			findings = append(findings, checkWait(t, w)...)
+			for _, permission := range permissions {
+				w.prerequisite, w.check, w.because = permission, permissionOrder, ": EventBridge does not retry a refused delivery"
+				w.role = nameOf(permission) + ", which lets rule " + nameOf(rule) + " deliver"
+				findings = append(findings, checkWait(t, w)...)
 			}
 		}
 	}
 	return findings
 }
 
-// checkWait reports a group that does not wait for a prerequisite of the
-// rule's deliveries: the rule itself, or a permission.
-func checkWait(t *cfn.Template, group, rule, prerequisite *cfn.Resource) []Finding {
+// wait is a group's need for one prerequisite of a rule's or a topic's deliveries.
+type wait struct {
+	group, sender, prerequisite *cfn.Resource
+	// hears says which of the group's events the sender gets.
+	hears func(*cfn.Scenario) (launches, terminations bool)
+	// role describes the prerequisite, and because ends the problem's text.
+	check, role, because string
+}
+
+// checkWait reports a group that does not wait for a prerequisite, in the scenario in which it loses most.
+func checkWait(t *cfn.Template, w wait) (worst []Finding) {
 	for s := range t.Scenarios() {
-		if !s.Creates(group, rule, prerequisite) {
+		if !s.Creates(w.group, w.sender, w.prerequisite) {
 			continue
 		}
-		sub, ok := readSubscription(s, rule)
-		if !ok || !sub.covers(group, groupNames(s, group)) || s.WaitsFor(group, prerequisite) {
+		launches, terminations := w.hears(s)
+		if !launches && !terminations || s.WaitsFor(w.group, w.prerequisite) {
 			continue
 		}
-		loss := "the first launch events can be lost"
-		if !sub.launches {
-			loss = "the last terminate events can be lost when the stack is deleted"
+		finding := func(severity Severity, loss string) []Finding {
+			return []Finding{{
+				Line: w.group.Line, Severity: severity, Check: w.check, Resource: w.group.ID, When: when(s), Fix: w.advice(s),
+				Problem: fmt.Sprintf("%s does not wait for %s, so %s%s", nameOf(w.group), w.role, loss, w.because),
+			}}
 		}
-		f := Finding{Line: group.Line, Severity: Error, Resource: group.ID, When: when(s), Fix: waitAdvice(group, prerequisite)}
-		if prerequisite == rule {
-			f.Check = "rule-order"
-			f.Problem = fmt.Sprintf("%s does not wait for rule %s, so %s", group.ID, rule.ID, loss)
-		} else {
-			f.Check = "permission-order"
-			f.Problem = fmt.Sprintf("%s does not wait for %s, which lets rule %s deliver, so %s: EventBridge does not retry a refused delivery",
-				group.ID, prerequisite.ID, rule.ID, loss)
+		if launches && !startsEmpty(s, w.group) {
+			return finding(Error, "the first launch events can be lost")
 		}
-		if s.WaitsFor(prerequisite, group) {
-			f.Fix = fmt.Sprintf("%s now waits for the group; set AutoScalingGroupName and use that string in place of references to %s, then %s",
-				prerequisite.ID, group.ID, f.Fix)
+		if terminations && worst == nil {
+			worst = finding(Note, "the last terminate events can be lost when the stack is deleted")
 		}
-		return []Finding{f}
 	}
-	return nil
+	return worst
 }
 
-func waitAdvice(group, prerequisite *cfn.Resource) string {
-	condition := prerequisite.Get("Condition").String()
-	if condition == "" || condition == group.Get("Condition").String() {
-		return fmt.Sprintf("add %s to the group's DependsOn", prerequisite.ID)
+func (w wait) advice(s *cfn.Scenario) string {
+	group, prerequisite := w.group, w.prerequisite
+	fix := fmt.Sprintf("add %s to the group's DependsOn", prerequisite.ID)
+	if condition := prerequisite.Get("Condition").String(); condition != "" && condition != group.Get("Condition").String() {
+		fix = fmt.Sprintf(`add "After%[1]s: !If [%[2]s, !Ref %[1]s, '']" to the group's Metadata, as DependsOn cannot be conditional`, prerequisite.ID, condition)
 	}
-	return fmt.Sprintf(`add "After%[1]s: !If [%[2]s, !Ref %[1]s, '']" to the group's Metadata, as DependsOn cannot be conditional`,
-		prerequisite.ID, condition)
+	fix = fixFor(group, fix, fmt.Sprintf("call node.addDependency on %s with %s", nameOf(group), nameOf(prerequisite)))
+	if !s.WaitsFor(prerequisite, group) {
+		return fix
+	}
+	return nameOf(prerequisite) + " now waits for the group; " + fixFor(group,
+		"set AutoScalingGroupName and use that string in place of references to "+group.ID,
+		"pass the group an autoScalingGroupName, and use that same string in place of its attribute of that name") + ", then " + fix
 }
 
-// permissionsOf returns the resources that let a rule deliver: those that admit
-// EventBridge and name the rule, or name one of its targets and no other rule.
-func permissionsOf(t *cfn.Template, rule *cfn.Resource) []*cfn.Resource {
+// permissionsOf returns the resources that let a rule or a topic deliver: those
+// that admit its service and name it, or name one of its targets and no other sender.
+func permissionsOf(t *cfn.Template, sender *cfn.Resource, targets []*cfn.Resource, service string) []*cfn.Resource {
 	var permissions []*cfn.Resource
 	seen := map[*cfn.Resource]bool{}
-	for _, named := range append([]*cfn.Resource{rule}, t.Mentioned(rule.Property("Targets"))...) {
+	for _, named := range append([]*cfn.Resource{sender}, targets...) {
 		for _, r := range named.Dependents() {
 			property, isPermission := permissionTargets[r.Type]
 			if !t.Spend(1) || !isPermission || seen[r] {
 				continue
 			}
-			mentioned := t.Mentioned(r.Get("Properties"))
-			forAnyRule := !slices.ContainsFunc(mentioned, func(m *cfn.Resource) bool { return m.Type == ruleType })
-			forTarget := slices.Contains(t.Mentioned(r.Property(property)), named)
-			if (slices.Contains(mentioned, rule) || forAnyRule && forTarget) && admitsEventBridge(r) {
+			mentioned, guarded := t.Mentioned(r.Get("Properties")), t.Mentioned(r.Property(property))
+			forAnySender := !slices.ContainsFunc(mentioned, func(m *cfn.Resource) bool { return m.Type == sender.Type })
+			// A topic's own policy says who may publish to it, not where it may deliver.
+			forSender := slices.Contains(mentioned, sender) && !slices.Contains(guarded, sender)
+			if (forSender || forAnySender && slices.Contains(guarded, named)) && admits(r, service) {
 				seen[r] = true
 				permissions = append(permissions, r)
 			}
@@ -117,55 +138,13 @@ func permissionsOf(t *cfn.Template, rule *cfn.Resource) []*cfn.Resource {
 	return permissions
 }
 
-func admitsEventBridge(permission *cfn.Resource) (admits bool) {
+func admits(permission *cfn.Resource, service string) (admits bool) {
 	permission.Walk(func(statement *cfn.Node) {
 		if statement.Get("Effect").String() != "Deny" {
 			statement.Get("Principal").Walk(func(n *cfn.Node) {
-				admits = admits || n.Text == "*" || n.Text == "events.amazonaws.com" || n.Text == "events.${AWS::URLSuffix}"
+				admits = admits || n.Text == "*" || n.Text == service+".amazonaws.com" || n.Text == service+".${AWS::URLSuffix}"
 			})
 		}
 	})
 	return admits
-}
-
-// checkLaunchHooks finds launch hooks that are created after their group.
-func checkLaunchHooks(t *cfn.Template) []Finding {
-	groups := t.OfType(groupType)
-	named := map[string][]*cfn.Resource{}
-	for i, names := range possibleNames(t, groups) {
-		for _, name := range names {
-			named[name] = append(named[name], groups[i])
-		}
-	}
-	var findings []Finding
-	for _, hook := range t.OfType("AWS::AutoScaling::LifecycleHook") {
-		for s := range t.Scenarios() {
-			if !s.Creates(hook) || s.Get(hook.Property("LifecycleTransition")).String() != "autoscaling:EC2_INSTANCE_LAUNCHING" {
-				continue
-			}
-			name := s.Get(hook.Property("AutoScalingGroupName")).String()
-			i := slices.IndexFunc(named[name], func(group *cfn.Resource) bool {
-				return s.Creates(group) && slices.Contains(groupNames(s, group), name) && !startsEmpty(s, group)
-			})
-			if i < 0 {
-				continue
-			}
-			group := named[name][i]
-			findings = append(findings, Finding{
-				Line: hook.Line, Severity: Error, Check: "launch-hook", Resource: hook.ID, When: when(s),
-				Problem: fmt.Sprintf("launch hook %s is created after %s, so the group's first instances skip it", hook.ID, group.ID),
-				Fix:     fmt.Sprintf("move it into the LifecycleHookSpecificationList of %s", group.ID),
-			})
-			break
-		}
-	}
-	return findings
-}
-
-func startsEmpty(s *cfn.Scenario, group *cfn.Resource) bool {
-	size := s.Get(group.Property("DesiredCapacity"))
-	if size == nil {
-		size = s.Get(group.Property("MinSize"))
-	}
-	return size.String() == "0"
 }

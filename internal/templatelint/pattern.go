@@ -11,7 +11,7 @@ import (
 // field. A nil filter is a field that the pattern leaves open.
 type filter []alternative
 
-// alternative is an exact value, or EventBridge's prefix or suffix operator.
+// alternative is an exact value, or one of EventBridge's operators.
 type alternative struct{ operator, text string }
 
 func readFilter(s *cfn.Scenario, pattern *cfn.Node, keys ...string) filter {
@@ -41,6 +41,7 @@ func (f filter) admits(values ...string) bool {
 		for _, value := range values {
 			switch {
 			case a.operator == "" && value == a.text,
+				a.operator == "exists" && a.text == "true",
 				a.operator == "prefix" && strings.HasPrefix(value, a.text),
 				a.operator == "suffix" && strings.HasSuffix(value, a.text):
 				return true
@@ -52,7 +53,9 @@ func (f filter) admits(values ...string) bool {
 
 // subscription is what a rule hears of Auto Scaling.
 type subscription struct {
-	launches, terminations bool
+	// launches and terminations are for the events that every group sends, and the others for those of hooks.
+	launches, terminations, launchActions, terminateActions bool
+	hookNames                                               filter
 	// names filters on the group's name, and arns on the event's resources.
 	names, arns filter
 }
@@ -74,13 +77,31 @@ func readSubscription(s *cfn.Scenario, rule *cfn.Resource) (sub subscription, ok
 		return sub, false
 	}
 	types := readFilter(s, pattern, "detail-type")
+	transitions, hookNames := readFilter(s, pattern, "detail", "LifecycleTransition"), readFilter(s, pattern, "detail", "LifecycleHookName")
+	// Only the events of hooks have these fields.
+	hooksOnly := transitions != nil || hookNames != nil || s.Get(pattern, "detail", "NotificationMetadata") != nil
 	sub = subscription{
-		launches:     types.admits("EC2 Instance Launch Successful", "EC2 Instance Launch Unsuccessful", "EC2 Instance-launch Lifecycle Action"),
-		terminations: types.admits("EC2 Instance Terminate Successful", "EC2 Instance Terminate Unsuccessful", "EC2 Instance-terminate Lifecycle Action"),
-		names:        readFilter(s, pattern, "detail", "AutoScalingGroupName"),
-		arns:         readFilter(s, pattern, "resources"),
+		launches:         !hooksOnly && types.admits("EC2 Instance Launch Successful"),
+		terminations:     !hooksOnly && types.admits("EC2 Instance Terminate Successful"),
+		launchActions:    types.admits("EC2 Instance-launch Lifecycle Action") && transitions.admits(launching),
+		terminateActions: types.admits("EC2 Instance-terminate Lifecycle Action") && transitions.admits(terminating),
+		hookNames:        hookNames,
+		names:            readFilter(s, pattern, "detail", "AutoScalingGroupName"),
+		arns:             readFilter(s, pattern, "resources"),
 	}
-	return sub, (sub.launches || sub.terminations) && s.Get(rule.Node, "Properties", "State").String() != "DISABLED"
+	hears := sub.launches || sub.terminations || sub.launchActions || sub.terminateActions
+	return sub, hears && s.Get(rule.Node, "Properties", "State").String() != "DISABLED"
+}
+
+// hears reports which of a group's first and last events the subscription gets.
+// A hook that is a resource of its own is not there for those.
+func (sub subscription) hears(s *cfn.Scenario, group *cfn.Resource) (launches, terminations bool) {
+	hooked := func(transition string) bool {
+		return slices.ContainsFunc(inlineHooks(s, group), func(hook *cfn.Node) bool {
+			return s.Get(hook, "LifecycleTransition").String() == transition && sub.hookNames.admits(s.Get(hook, "LifecycleHookName").String())
+		})
+	}
+	return sub.launches || sub.launchActions && hooked(launching), sub.terminations || sub.terminateActions && hooked(terminating)
 }
 
 // covers reports whether the subscription includes a group with these names.

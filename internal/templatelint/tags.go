@@ -32,14 +32,17 @@ func checkTags(t *cfn.Template) []Finding {
 			}
 			tags, lines := readTags(s, group)
 			for _, p := range rules.Parse(group.ID, tags, rules.Options{}).Problems {
+				if p.Detail == rules.Unshared && slices.ContainsFunc(tags, func(t model.Tag) bool { return strings.Contains(t.Value, unknownName) }) {
+					continue // only the stand-in makes it an own name
+				}
 				key := [2]string{p.Tag, p.Detail}
 				if reported[key] {
 					continue
 				}
 				reported[key] = true
 				findings = append(findings, Finding{
-					Line: lines[p.Tag], Severity: Error, Check: "tag", Resource: group.ID, When: when(s),
-					Problem: fmt.Sprintf("dnsd will report the tag %s of %s: %s", p.Tag, group.ID, strings.ReplaceAll(p.Detail, unknownName, unknownShown)),
+					Line: lines[p.Tag], Severity: Error, Check: tag, Resource: group.ID, When: when(s),
+					Problem: fmt.Sprintf("dnsd will report the tag %s of %s: %s", p.Tag, nameOf(group), strings.ReplaceAll(p.Detail, unknownName, unknownShown)),
 					Fix:     strings.ToLower(p.Remedy[:1]) + p.Remedy[1:],
 				})
 			}
@@ -72,7 +75,7 @@ func readTags(s *cfn.Scenario, group *cfn.Resource) (tags []model.Tag, lines map
 	}
 	if unknownRouting {
 		// Whether a health check has any effect depends on it.
-		tags = slices.DeleteFunc(tags, func(tag model.Tag) bool { return hasSetting(tag.Key, "health-check") })
+		tags = slices.DeleteFunc(tags, func(t model.Tag) bool { return hasSetting(t.Key, "health-check") })
 	}
 	return tags, lines
 }
@@ -89,4 +92,50 @@ func standIn(key, value string) string {
 		return unknownName
 	}
 	return value
+}
+
+// strictServices are those whose tag values may hold only letters, digits, spaces and _.:/=+-@.
+var strictServices = []string{"IAM", "ElasticLoadBalancing", "ElasticLoadBalancingV2", "ECS", "Lambda", "Logs", "RDS", "S3", "SSM"}
+
+// checkBraces finds dnsd: tags with placeholders on resources that refuse them.
+func checkBraces(t *cfn.Template) []Finding {
+	var findings []Finding
+	for id := range t.Root.Get("Resources").Fields() {
+		r := t.Resource(id)
+		if parts := strings.Split(r.Type, "::"); len(parts) != 3 || parts[0] != "AWS" || !slices.Contains(strictServices, parts[1]) || r.Property("Tags") == nil {
+			continue
+		}
+		for s := range t.Scenarios() {
+			key, line := bracedTag(s, r)
+			if key == "" || !s.Creates(r) {
+				continue
+			}
+			findings = append(findings, Finding{
+				Line: line, Severity: Error, Check: tagBraces, Resource: id, When: when(s),
+				Problem: fmt.Sprintf("the tag %s of %s has braces, which %s refuses, so the deployment fails", key, nameOf(r), r.Type),
+				Fix: fixFor(r, "put dnsd's tags only on the Auto Scaling group",
+					"pass {includeResourceTypes: ['"+groupType+"']} to Tags.of(group).add"),
+			})
+			break
+		}
+	}
+	return findings
+}
+
+// bracedTag returns a resource's first dnsd: tag that has a brace. Tags are a list, or for some types a map.
+func bracedTag(s *cfn.Scenario, r *cfn.Resource) (key string, line int) {
+	braced := func(key string, value *cfn.Node) bool {
+		return strings.HasPrefix(strings.ToLower(key), "dnsd:") && strings.ContainsAny(cfn.ReplaceUnknown(s.Get(value).String(), ""), "{}")
+	}
+	for _, entry := range s.Elements(r.Property("Tags")) {
+		if key := s.Get(entry, "Key").String(); braced(key, entry.Get("Value")) {
+			return cfn.ReplaceUnknown(key, unknownShown), entry.Line
+		}
+		for key, value := range entry.Fields() {
+			if braced(key, value) {
+				return key, value.Line
+			}
+		}
+	}
+	return "", 0
 }

@@ -27,9 +27,10 @@ func checkMinInService(t *cfn.Template) []Finding {
 				continue
 			}
 			findings = append(findings, Finding{
-				Line: rolling.Get("MinInstancesInService").Line, Severity: Error, Check: "min-in-service", Resource: group.ID, When: when(s),
-				Problem: fmt.Sprintf("%s has MinInstancesInService %v and MaxSize %v, so CloudFormation refuses its rolling update", group.ID, keep, maxSize),
-				Fix:     fmt.Sprintf("raise MaxSize to %v or more, or keep MinInstancesInService below MaxSize", keep+1),
+				Line: rolling.Get("MinInstancesInService").Line, Severity: Error, Check: minInService, Resource: group.ID, When: when(s),
+				Problem: fmt.Sprintf("%s has MinInstancesInService %v and MaxSize %v, so CloudFormation refuses its rolling update", nameOf(group), keep, maxSize),
+				Fix: fmt.Sprintf(fixFor(group, "raise MaxSize to %v or more, or keep MinInstancesInService below MaxSize",
+					"raise maxCapacity to %v or more, or lower minInstancesInService in UpdatePolicy.rollingUpdate"), keep+1),
 			})
 			break
 		}
@@ -56,7 +57,7 @@ func checkPolicyShape(t *cfn.Template) []Finding {
 	visit = func(group *cfn.Resource, name string, section *cfn.Node) {
 		if function, _ := section.Function(); function != "" && function != "Fn::Transform" {
 			findings = append(findings, Finding{
-				Line: section.Line, Severity: Note, Check: "cdk-update-policy", Resource: group.ID,
+				Line: section.Line, Severity: Note, Check: cdkUpdatePolicy, Resource: group.ID,
 				Problem: fmt.Sprintf("%s has %s around the whole of %s; CloudFormation accepts that, but CDK's CfnInclude silently garbles it", group.ID, function, name),
 				Fix:     fmt.Sprintf("if the template passes through CDK, write %s as a plain map and put %s on its single values", name, function),
 			})
@@ -107,10 +108,11 @@ func checkTargetGroups(t *cfn.Template) []Finding {
 				continue
 			}
 			findings = append(findings, Finding{
-				Line: targets.Line, Severity: Error, Check: "target-group", Resource: targets.ID,
+				Line: targets.Line, Severity: Note, Check: targetGroup, Resource: targets.ID,
 				Problem: fmt.Sprintf("changing %s replaces %s but not %s, and the update rolls back: a target group cannot serve two balancers",
-					strings.Join(harmful, " or "), balancer.ID, targets.ID),
-				Fix: fmt.Sprintf(`name the target group after the balancer's id, so that both are replaced: "Name: !Sub ['tg-${Id}', {Id: !Select [3, !Split ['/', !Ref %s]]}]"`, balancer.ID),
+					strings.Join(harmful, " or "), nameOf(balancer), nameOf(targets)),
+				Fix: fixFor(targets, fmt.Sprintf(`name the target group after the balancer's id, so that both are replaced: "Name: !Sub ['tg-${Id}', {Id: !Select [3, !Split ['/', !Ref %s]]}]"`, balancer.ID),
+					"give the target group a new construct id in the same deployment"),
 			})
 		}
 	}
@@ -126,12 +128,7 @@ func targetGroupsOf(t *cfn.Template, balancer *cfn.Resource) []*cfn.Resource {
 			mentioned = append(mentioned, t.Mentioned(rule.Property("Actions"))...)
 		}
 	}
-	seen := map[*cfn.Resource]bool{}
-	return slices.DeleteFunc(mentioned, func(r *cfn.Resource) bool {
-		repeated := seen[r]
-		seen[r] = true
-		return repeated || r.Type != targetGroupType
-	})
+	return slices.DeleteFunc(distinct(mentioned), func(r *cfn.Resource) bool { return r.Type != targetGroupType })
 }
 
 // attachedTo returns the resources of a type whose property refers to parent.

@@ -36,6 +36,11 @@ func ReplaceUnknown(text, standIn string) string {
 	return unknownPart.ReplaceAllLiteralString(text, standIn)
 }
 
+// DigestUnknown puts a label in place of each part of text that is not Known. Equal parts get equal labels.
+func DigestUnknown(text string) string {
+	return unknownPart.ReplaceAllStringFunc(text, func(part string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(part))) })
+}
+
 // Creates reports whether the conditions of all the resources hold.
 func (s *Scenario) Creates(resources ...*Resource) bool {
 	return !slices.ContainsFunc(resources, func(r *Resource) bool {

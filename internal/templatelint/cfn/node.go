@@ -59,6 +59,14 @@ func (n *Node) String() string {
 	return n.Text
 }
 
+// LineOr returns the node's line, or another if it is absent.
+func (n *Node) LineOr(other int) int {
+	if n == nil {
+		return other
+	}
+	return n.Line
+}
+
 // Fields iterates over a map.
 func (n *Node) Fields() iter.Seq2[string, *Node] {
 	return func(yield func(string, *Node) bool) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -20,31 +21,62 @@ const MaxBytes = 2 << 20
 // each value and each byte of text.
 const maxAliased = MaxBytes
 
+// ErrNotTemplate is the error for a file that is not meant to be a template.
+var ErrNotTemplate = errors.New("not a CloudFormation template: it has no Resources section")
+
+var resourcesKey = regexp.MustCompile(`Resources["']?\s*:`)
+
 // Read parses a template in YAML or JSON.
 func Read(r io.Reader) (*Template, error) {
 	data, err := io.ReadAll(io.LimitReader(r, MaxBytes+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxBytes {
-		return nil, errors.New("larger than 2 MB, and CloudFormation accepts only 1 MB; split it into nested stacks")
-	}
+	tooLarge := len(data) > MaxBytes
 	data, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), data)
-	if err != nil {
+	switch {
+	case err != nil:
 		return nil, fmt.Errorf("not text; save it as UTF-8: %w", err)
+	case !resourcesKey.Match(data):
+		return nil, ErrNotTemplate
+	case tooLarge:
+		return nil, errors.New("larger than 2 MB, and CloudFormation accepts only 1 MB; split it into nested stacks")
 	}
 	parse := parseYAML
 	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
-		parse = ParseJSON
+		parse, data = ParseJSON, withoutTrailingCommas(data)
 	}
 	root, err := parse(data)
 	if err != nil {
 		return nil, err
 	}
-	if resources := root.Get("Resources"); resources == nil || resources.Kind != Map {
-		return nil, errors.New("not a CloudFormation template: it has no Resources section")
+	resources := root.Get("Resources")
+	if resources == nil || resources.Kind != Map {
+		return nil, ErrNotTemplate
 	}
+	expandEvents(resources)
 	return newTemplate(root), nil
+}
+
+// withoutTrailingCommas blanks the commas that end a list or an object, which cfn-lint reads too.
+func withoutTrailingCommas(data []byte) []byte {
+	comma, quoted := -1, false
+	for i := 0; i < len(data); i++ {
+		switch c := data[i]; {
+		case quoted && c == '\\':
+			i++
+		case c == '"':
+			quoted, comma = !quoted, -1
+		case quoted || c <= ' ':
+		case c == ',':
+			comma = i
+		case comma >= 0 && (c == '}' || c == ']'):
+			data[comma], comma = ' ', -1
+		default:
+			comma = -1
+		}
+	}
+	return data
 }
 
 // ParseJSON parses one JSON value. The YAML parser would do but for escapes

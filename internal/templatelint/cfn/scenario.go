@@ -116,8 +116,8 @@ func (s *Scenario) value(name string) string {
 	return value
 }
 
-// findCandidates lists the values worth trying for each parameter: its default
-// and, if it steers a condition or a mapping, each value that steers differently.
+// findCandidates lists the values worth trying for each parameter: its default,
+// and its allowed values or those that steer a condition or a mapping differently.
 func (t *Template) findCandidates() {
 	steering := map[string][]string{}
 	t.Root.Get("Conditions").Walk(func(n *Node) {
@@ -161,7 +161,7 @@ func (t *Template) findCandidates() {
 			continue
 		}
 		first, others := Unknown(name), steering[name]
-		if allowed := parameter.Get("AllowedValues").Elements(); len(allowed) > 0 && len(others) > 0 {
+		if allowed := parameter.Get("AllowedValues").Elements(); len(allowed) > 0 {
 			first, others = allowed[0].Text, nil
 			for _, value := range allowed {
 				others = append(others, value.Text)

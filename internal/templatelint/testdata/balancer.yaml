@@ -14,7 +14,7 @@ Resources:
       DefaultActions:
         - ForwardConfig:
             TargetGroups: [{TargetGroupArn: !Ref Stays}, {TargetGroupArn: !Ref NamedAfterId}, {TargetGroupArn: !Ref NamedAfterScheme}]
-  Stays: # want target-group
+  Stays: # want target-group(note)
     Type: AWS::ElasticLoadBalancingV2::TargetGroup
     DependsOn: Direct
   NamedAfterId:
@@ -36,7 +36,7 @@ Resources:
     Properties:
       ListenerArn: !Ref ByConditionListener
       Actions: [{TargetGroupArn: !Ref BehindRule}, !If [Public, {TargetGroupArn: !Ref OnlyWhenPublic}, !Ref "AWS::NoValue"]]
-  BehindRule: # want target-group
+  BehindRule: # want target-group(note)
     Type: AWS::ElasticLoadBalancingV2::TargetGroup
   OnlyWhenPublic:
     Type: AWS::ElasticLoadBalancingV2::TargetGroup

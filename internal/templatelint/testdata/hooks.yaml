@@ -19,6 +19,17 @@ Resources:
   GroupElsewhere:
     Type: AWS::AutoScaling::LifecycleHook
     Properties: {<<: *launch, AutoScalingGroupName: !ImportValue group}
-  Terminate:
+  Terminate: # want terminate-hook(note)
     Type: AWS::AutoScaling::LifecycleHook
     Properties: {<<: *launch, LifecycleTransition: "autoscaling:EC2_INSTANCE_TERMINATING"}
+  OfDnsd:
+    Type: AWS::AutoScaling::LifecycleHook
+    Properties: {<<: *launch, AutoScalingGroupName: !Ref Empty, LifecycleHookName: dnsd-launch} # want hook-default
+  Inline:
+    Type: AWS::AutoScaling::AutoScalingGroup
+    Properties:
+      LifecycleHookSpecificationList:
+        - {LifecycleHookName: dnsd-a, LifecycleTransition: "autoscaling:EC2_INSTANCE_LAUNCHING", DefaultResult: ABANDON} # want hook-default
+        - {LifecycleHookName: dnsd-b, LifecycleTransition: "autoscaling:EC2_INSTANCE_LAUNCHING", DefaultResult: CONTINUE}
+        - {LifecycleHookName: dnsd-c, LifecycleTransition: "autoscaling:EC2_INSTANCE_TERMINATING"}
+        - {LifecycleHookName: warm, LifecycleTransition: "autoscaling:EC2_INSTANCE_LAUNCHING"}

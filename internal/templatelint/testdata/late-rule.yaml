@@ -6,7 +6,7 @@ Conditions:
 Resources:
   Group: # want rule-order permission-order
     Type: AWS::AutoScaling::AutoScalingGroup
-    Properties: {MinSize: 0, MaxSize: 1}
+    Properties: {MinSize: 1, MaxSize: 1}
   Handler:
     Type: AWS::Lambda::Function
     Condition: Dns

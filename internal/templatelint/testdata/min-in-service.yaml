@@ -5,6 +5,7 @@ Parameters:
   Market: {Type: String, Default: spot}
   Stage: {Type: String, AllowedValues: [prod, test], Default: prod}
   Sizes: {Type: CommaDelimitedList, Default: "2, 2"}
+  Choice: {Type: Number, Default: 4, AllowedValues: [1, 4]}
 Mappings:
   Stages:
     prod: {Max: 4}
@@ -50,6 +51,11 @@ Resources:
     Properties: {MaxSize: !Select [1, !Ref Sizes]}
     UpdatePolicy:
       AutoScalingRollingUpdate: {MinInstancesInService: !Select [0, !Split [":", "3:4"]]} # want min-in-service
+  ByAllowedValue:
+    Type: AWS::AutoScaling::AutoScalingGroup
+    Properties: {MaxSize: !Ref Choice}
+    UpdatePolicy:
+      AutoScalingRollingUpdate: {MinInstancesInService: 1} # want min-in-service
 
   Guarded:
     Type: AWS::AutoScaling::AutoScalingGroup

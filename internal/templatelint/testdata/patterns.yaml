@@ -1,5 +1,5 @@
 Resources:
-  Group: # want rule-order rule-order rule-order
+  Group: # want rule-order rule-order(note) rule-order
     Type: AWS::AutoScaling::AutoScalingGroup
   AsText:
     Type: AWS::Events::Rule
@@ -8,7 +8,7 @@ Resources:
   Terminations:
     Type: AWS::Events::Rule
     Properties:
-      EventPattern: {detail-type: [EC2 Instance-terminate Lifecycle Action]}
+      EventPattern: {detail-type: [EC2 Instance Terminate Successful]}
   ByArn:
     Type: AWS::Events::Rule
     Properties:

@@ -6,7 +6,7 @@ Resources:
   WholePolicy:
     Type: AWS::AutoScaling::AutoScalingGroup
     Properties: {MinSize: "1", MaxSize: "1"}
-    UpdatePolicy: !If # want cdk-update-policy
+    UpdatePolicy: !If # want cdk-update-policy(note)
       - Spot
       - !Ref AWS::NoValue
       - AutoScalingRollingUpdate:
@@ -15,19 +15,19 @@ Resources:
     Type: AWS::AutoScaling::AutoScalingGroup
     Properties: {MinSize: "1", MaxSize: "2"}
     UpdatePolicy:
-      AutoScalingRollingUpdate: !If [Spot, {MaxBatchSize: 2}, !Ref "AWS::NoValue"] # want cdk-update-policy
+      AutoScalingRollingUpdate: !If [Spot, {MaxBatchSize: 2}, !Ref "AWS::NoValue"] # want cdk-update-policy(note)
   Replacing:
     Type: AWS::AutoScaling::AutoScalingGroup
     Properties: {MinSize: "1", MaxSize: "2"}
     UpdatePolicy:
-      AutoScalingReplacingUpdate: !Ref AWS::NoValue # want cdk-update-policy
+      AutoScalingReplacingUpdate: !Ref AWS::NoValue # want cdk-update-policy(note)
   Refresh:
     Type: AWS::AutoScaling::AutoScalingGroup
     Properties: {MinSize: "1", MaxSize: "2"}
     UpdatePolicy:
       AutoScalingInstanceRefresh:
         Strategy: Rolling
-        Preferences: !If [Spot, {BakeTime: 60}, {BakeTime: 0}] # want cdk-update-policy
+        Preferences: !If [Spot, {BakeTime: 60}, {BakeTime: 0}] # want cdk-update-policy(note)
   SingleValues:
     Type: AWS::AutoScaling::AutoScalingGroup
     Properties: {MinSize: "1", MaxSize: "2"}

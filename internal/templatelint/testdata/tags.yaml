@@ -30,3 +30,21 @@ Resources:
       Tags:
         - {Key: !Ref Domain, Value: web.example.com}
         - {Key: "dnsd:ttl", Value: 60}
+  Role:
+    Type: AWS::IAM::Role
+    Properties:
+      Tags:
+        - {Key: "dnsd:zone", Value: "{{resolve:ssm:zone}}"}
+        - {Key: "dnsd:name", Value: !Sub "{id}.${Domain}"} # want tag-braces
+  Parameter:
+    Type: AWS::SSM::Parameter
+    Properties:
+      Tags: {"dnsd:name": "{id}.example.com"} # want tag-braces
+  WithoutBraces:
+    Type: AWS::IAM::Role
+    Properties:
+      Tags: [{Key: "dnsd:name", Value: !Sub "web.${Domain}"}]
+  AllowsBraces:
+    Type: AWS::EC2::SecurityGroup
+    Properties:
+      Tags: [{Key: "dnsd:name", Value: "{id}.example.com"}]
