@@ -40,7 +40,7 @@ func (k *hookKeeper) admit(l *lane) bool {
 
 func (k *hookKeeper) send(c hookCall) {
 	w, a := c.wait, c.action
-	a.Busy = true
+	a.Busy, a.Sent = true, k.turn.now
 	request, open := k.cfg.Fleet.Complete, false
 	if c.call == hooks.Heartbeat {
 		request = k.cfg.Fleet.Heartbeat

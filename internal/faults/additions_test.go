@@ -152,7 +152,10 @@ func (w *world) isUsable(caller string, c claim, from time.Time) bool {
 		return false
 	}
 	g := w.group(c.group)
-	return !g.held && !g.paused && w.standings[c.group].throughout(from)
+	unrouted := slices.ContainsFunc(w.groupVersions(from), func(g group) bool {
+		return slices.ContainsFunc(g.rules, func(r rule) bool { return r.route == mistypedRoute })
+	})
+	return !unrouted && !g.held && !g.paused && w.standings[c.group].throughout(from)
 }
 
 // judgeAdoption checks that an unmarked set is taken only by a swap, and only if it

@@ -67,6 +67,19 @@ var pastHookFaults = []pastFault{
 		w.sim.LeaveWarmPool(member.ID)
 		w.pass(30 * time.Second)
 	}},
+	{"a heartbeat counts from when it was sent", awssim.Config{}, func(w *world) {
+		member := w.addWeb(2, "name=web.corp.test", "ttl=1m")[0]
+		w.sim.AddHook("web", awssim.Hook{Name: "dnsd-stop", Transition: awssim.Terminating, Timeout: 30 * time.Second, DefaultResult: awssim.Abandon})
+		w.start()
+		w.pass(20 * time.Second)
+		w.sim.Terminate(member.ID)
+		w.pass(5 * time.Second)
+		// The next heartbeat's reply is slow, and the two after it hang.
+		w.afflict(nil, "autoscaling:RecordLifecycleActionHeartbeat", 6*time.Second, awssim.Fault{DelayAfter: 9500 * time.Millisecond})
+		w.pass(15 * time.Second)
+		w.afflict(nil, "autoscaling:RecordLifecycleActionHeartbeat", 10*time.Second, awssim.Fault{Hang: true})
+		w.pass(time.Minute)
+	}},
 	{"a launch is held while its number is being stored", awssim.Config{Propagation: 5 * time.Second}, func(w *world) {
 		w.addWeb(0, "name=web-{n}.corp.test")
 		w.addHook(awssim.Launching)

@@ -79,6 +79,10 @@ func (w *world) flattenWrite(write awssim.Write, zone string) (changes []awssim.
 	}
 	old, made := flatten(zone, before, map[record]awssim.RecordSet{}), flatten(zone, after, map[record]awssim.RecordSet{})
 	for _, r := range slices.SortedFunc(slices.Values(touched), byRecord) {
+		if _, theirs := w.foreign[r]; theirs && !slices.ContainsFunc(write.Changes, func(c awssim.Change) bool { return recordOf(zone, c.Set) == r }) {
+			// Only a target was written, which had lost its alias to somebody else's record.
+			continue
+		}
 		if set, ok := old[r]; ok {
 			changes = append(changes, awssim.Change{Action: "DELETE", Set: set})
 		}
@@ -180,7 +184,7 @@ func (w *world) judgeCanaries(b batch) {
 		}
 		for _, value := range after.Values {
 			c := w.origins[fact{r, value}]
-			isNew := before.SetIdentifier != "" || !slices.Contains(before.Values, value)
+			isNew := before.SetIdentifier != "" || !slices.Contains(before.Values, value) && !w.lists(readMarker(b.deleted[markerOf(r.dnsName)]), r.zone, c.group)
 			if g := w.group(c.group); isNew && !c.own && c.isWeighted() && g.Name != "" && !g.held && w.weightsSettled(w.windowOf(b, r)) {
 				w.fail("canary: %s put %s of %s into the plain %v", b.Caller, value, c.group, r)
 			}

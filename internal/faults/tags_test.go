@@ -76,6 +76,12 @@ func (s scope) readTags(tags map[string]string) config {
 			c.held = true
 		}
 	}
+	if first := labels[""]; first["name"]+first["names"] == "" && first["weight"]+first["routing"] != "" {
+		// The tag may be meant for another rule, and lack its label.
+		for i := range c.rules {
+			c.rules[i].route = mistypedRoute
+		}
+	}
 	if pattern, id, ok := strings.Cut(tags[meltwaterTag], "@"); ok && s.meltwater {
 		c.tagged = true
 		c.readRule(s, map[string]string{"name": strings.ReplaceAll(pattern, "#instanceid", "{id}"), "zone": id, "ttl": "300", "address": "private"})

@@ -135,7 +135,9 @@ func (w *world) danglingSince(r record, set awssim.RecordSet, want wantedSet) (s
 	for _, value := range set.Values {
 		f := fact{r, value}
 		left, hasLeft := w.left[w.origins[f].member]
-		if !hasLeft || slices.Contains(want.values, value) {
+		// A slot's name can have passed to a member that no meant rule accounts for.
+		passedOn := slices.ContainsFunc(w.claims, func(c claim) bool { _, gone := w.left[c.member]; return c.fact == f && c.points() && !gone })
+		if !hasLeft || passedOn || slices.Contains(want.values, value) {
 			continue
 		}
 		if from := latest(left, w.authors[f].since); since.IsZero() || from.Before(since) {

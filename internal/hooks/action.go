@@ -56,6 +56,8 @@ type Action struct {
 	Hook model.Hook
 	// Busy is set by the caller while a call for the action is under way.
 	Busy bool
+	// Sent is set by the caller too. A slow reply does not make the hook's timeout begin later.
+	Sent time.Time
 
 	// alive is when the hook's timeout last began, as far as is known.
 	alive, beatAt, completeAt time.Time
@@ -102,7 +104,7 @@ func (a *Action) record(call Call, open bool, err error, now time.Time) (anew bo
 	case open && call == Heartbeat:
 		anew = a.completed
 		a.misses, a.failedBeats, a.completed = 0, 0, false
-		a.alive, a.beatAt = now, now.Add(a.Hook.Timeout/3)
+		a.alive, a.beatAt = a.Sent, a.Sent.Add(a.Hook.Timeout/3)
 	case open:
 		// Another hook may hold the member for long, and this one open again unseen.
 		a.completed = true

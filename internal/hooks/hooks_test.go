@@ -110,6 +110,7 @@ func TestHeartbeatsGoOnPastTheDeadlineOnlyAgainstAbandon(t *testing.T) {
 	for abandons, want := range map[bool]hooks.Call{false: hooks.CompleteOverdue, true: hooks.Heartbeat} {
 		w := newWaiting(t, "Pending:Wait", model.Hook{Launch: true, Timeout: 30 * time.Second, Abandons: abandons})
 		a := w.Actions[0]
+		a.Sent = at(0)
 		w.Record(a, hooks.Heartbeat, true, nil, at(0))
 		if call, due := a.Next(false, w.Deadline(a), at(1)); call != hooks.Heartbeat || !due.Equal(at(10)) {
 			t.Errorf("the next call is %v at %s, want a heartbeat after a third of the timeout", call, due)

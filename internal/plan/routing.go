@@ -166,7 +166,9 @@ func (d *decision) admit() {
 	r := d.routing
 	admitted := func(g *group) bool { w, wishes := r.wishes[g]; return wishes && (w.fits(r.policy) || d.lists(g)) }
 	d.claims = slices.Clone(d.claims)
-	if slices.ContainsFunc(slices.Collect(maps.Keys(r.wishes)), admitted) || d.heldForOthers() {
+	// Under the routing that Route 53 refuses, a newcomer would get all lookups once the others are empty.
+	others := d.anyClaim(func(c *claim) bool { return admitted(c.group) && (!d.standing || c.isShared() && c.rank >= rankLastResort) })
+	if others || d.heldForOthers() {
 		d.claims = slices.DeleteFunc(d.claims, func(c claim) bool { return c.kind.IsAddress() && !c.group.Deleting && !admitted(c.group) })
 	}
 	for g, w := range r.wishes {

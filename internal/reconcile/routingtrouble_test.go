@@ -259,3 +259,18 @@ func TestAdoptionReplacesTheRegionsHandMadeAlias(t *testing.T) {
 		w.wantShares(0, share("eu-west-1", members...), "us-east-1: 10.9.9.9")
 	})
 }
+
+func TestAFullZoneKeepsTheCanaryOutOnlyWhileOthersServe(t *testing.T) {
+	scenario(t, func(w *world) {
+		main := w.group("main", web, 2)
+		w.start()
+		w.SetZoneLimit(w.zone, len(w.Records(w.zone)))
+		canary := w.group("canary", web, 1, "dnsd:weight", "5")
+		w.Terminate(main[0].ID)
+		w.wantShares(interval, share("plain", main[1]))
+		w.Terminate(main[1].ID)
+		w.wantShares(interval, share("plain", canary...))
+		w.SetZoneLimit(w.zone, 100)
+		w.wantShares(time.Minute, share("weight 5", canary...))
+	})
+}

@@ -116,20 +116,21 @@ type settings map[string]model.Tag
 type parser struct {
 	Config
 	group string
+	labels map[string]settings
 	// keysInDoubt are the folded keys of the tags that belong to no rule.
 	keysInDoubt []string
 }
 
 // Parse reads a group's tags. It never fails: what cannot be used is a problem.
 func Parse(group string, tags []model.Tag, opts Options) Config {
-	p := parser{Config: Config{Owner: DefaultOwner}, group: group}
 	labels := map[string]settings{}
+	p := parser{Config: Config{Owner: DefaultOwner}, group: group, labels: labels}
 	tags = slices.SortedFunc(slices.Values(tags), func(a, b model.Tag) int { return cmp.Compare(a.Key, b.Key) })
 	for _, tag := range tags {
 		key := foldKey(tag)
 		if rest, ok := strings.CutPrefix(key, tagPrefix); ok {
 			p.Tagged = true
-			p.file(labels, rest, tag)
+			p.file(rest, tag)
 		} else if opts.Meltwater && key == meltwaterTag {
 			p.Tagged = true
 			p.meltwaterRule(tag)
@@ -148,7 +149,7 @@ func Parse(group string, tags []model.Tag, opts Options) Config {
 	keyInDoubt := p.Held
 	for _, label := range sorted {
 		if _, named := labels[label]["name"]; named {
-			p.rule(labels[label], keyInDoubt)
+			p.rule(label, keyInDoubt)
 		}
 	}
 	return p.Config
@@ -157,7 +158,8 @@ func Parse(group string, tags []model.Tag, opts Options) Config {
 func foldKey(tag model.Tag) string { return strings.Join(strings.Fields(fold(tag.Key)), "") }
 
 // file puts a tag among the settings of its label.
-func (p *parser) file(labels map[string]settings, key string, tag model.Tag) {
+func (p *parser) file(key string, tag model.Tag) {
+	labels := p.labels
 	label, setting, labelled := strings.Cut(key, ":")
 	if !labelled {
 		label, setting = "", key
@@ -187,7 +189,8 @@ func (p *parser) groupTags(s settings) {
 	read(s["pause"], parseBool, &p.Paused, p.report)
 }
 
-func (p *parser) rule(s settings, keyInDoubt bool) {
+func (p *parser) rule(label string, keyInDoubt bool) {
+	s := p.labels[label]
 	source := s["name"]
 	r := Rule{Source: source, TTL: DefaultTTL}
 	r.Templates, r.LostTemplate = each(p, source, ParseTemplate)
@@ -212,7 +215,7 @@ func (p *parser) rule(s settings, keyInDoubt bool) {
 		}
 		r.Services, r.PTR = nil, false
 	}
-	r.Routing, r.Ready = p.routing(s, keyInDoubt), p.ready(s["ready"])
+	r.Routing, r.Ready = p.routing(label, s, keyInDoubt), p.ready(s["ready"])
 	if len(r.Templates) > 0 && !r.LostTemplate && !slices.ContainsFunc(r.Templates, func(t Template) bool { return !t.Own() }) {
 		p.reportUnshared(s)
 	}

@@ -31,7 +31,7 @@ type Ready struct {
 }
 
 // routing reads a rule's routing tags.
-func (p *parser) routing(s settings, keyInDoubt bool) (r Routing) {
+func (p *parser) routing(label string, s settings, keyInDoubt bool) (r Routing) {
 	weighted := fold(s["weight"].Value) != ""
 	weightOK, policyOK := read(s["weight"], parseWeight, &r.Weight, p.report), read(s["routing"], parsePolicy, &r.Policy, p.report)
 	switch {
@@ -45,7 +45,7 @@ func (p *parser) routing(s settings, keyInDoubt bool) (r Routing) {
 		r.Weight = DefaultWeight
 	}
 	untagged := !weighted && fold(s["routing"].Value) == ""
-	r.Mistyped = !weightOK || !policyOK || untagged && p.routingKeyInDoubt()
+	r.Mistyped = !weightOK || !policyOK || untagged && p.routingKeyInDoubt(label)
 	r.KeepPolicy = r.Mistyped || untagged && keyInDoubt
 	check := s["health-check"]
 	r.KeepCheck = !read(check, parseHealthCheck, &r.HealthCheck, p.report) || keyInDoubt && check.Key == ""
@@ -56,11 +56,21 @@ func (p *parser) routing(s settings, keyInDoubt bool) (r Routing) {
 	return r
 }
 
-// routingKeyInDoubt reports whether a key that cannot be used looks like that of a weight or a policy.
-func (p *parser) routingKeyInDoubt() bool {
+// routingKeyInDoubt reports whether a key that cannot be used looks like that of
+// a rule's weight or policy. One with another label does if that label has no name, not even a mistyped one.
+func (p *parser) routingKeyInDoubt(label string) bool {
+	looksLike := func(key string, settings ...string) (label string, ok bool) {
+		cut := strings.LastIndexByte(key, ':')
+		_, label, _ = strings.Cut(key[:max(cut, 0)], ":")
+		return label, slices.ContainsFunc(settings, func(meant string) bool { return strings.HasSuffix(key, meant) || oneEditApart(key[cut+1:], meant) })
+	}
 	return slices.ContainsFunc(p.keysInDoubt, func(key string) bool {
-		setting := key[strings.LastIndexByte(key, ':')+1:]
-		return slices.ContainsFunc([]string{"weight", "routing"}, func(meant string) bool { return strings.HasSuffix(setting, meant) || oneEditApart(setting, meant) })
+		its, routes := looksLike(key, "weight", "routing")
+		named := p.labels[its]["name"].Key != "" || slices.ContainsFunc(p.keysInDoubt, func(other string) bool {
+			otherLabel, names := looksLike(other, "name")
+			return names && otherLabel == its
+		})
+		return routes && (its == label || !named)
 	})
 }
 
