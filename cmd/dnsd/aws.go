@@ -66,7 +66,7 @@ func quietly(opts *reconcile.Options) {
 }
 
 // survey runs the engine's pass without its writes.
-func survey(ctx context.Context, c console, engine *reconcile.Engine) (core.Snapshot, error) {
+func survey(ctx context.Context, c console, engine *reconcile.Engine, name string) (core.Snapshot, error) {
 	defer c.err.Show(func() string { return "Reading the fleet and the zones" })()
-	return engine.Survey(ctx)
+	return engine.SurveyName(ctx, name)
 }

@@ -32,7 +32,7 @@ func (p *planCmd) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := survey(ctx, c, engine)
+	snapshot, err := survey(ctx, c, engine, "")
 	if err != nil {
 		return err
 	}

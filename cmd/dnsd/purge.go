@@ -48,7 +48,7 @@ func (p *purgeCmd) Run(ctx context.Context, c console) error {
 	removed := writtenNames{}
 	opts.Log, opts.Purge, opts.OnWrite, opts.Adopt = p.logger(c.err), true, removed.add, nil
 	engine := reconcile.New(cfg, opts)
-	snapshot, err := survey(ctx, c, engine)
+	snapshot, err := survey(ctx, c, engine, "")
 	if err != nil {
 		return err
 	}

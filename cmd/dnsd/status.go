@@ -30,7 +30,7 @@ func (s *statusCmd) Run(ctx context.Context, c console) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := survey(ctx, c, engine)
+	snapshot, err := survey(ctx, c, engine, view.DNSName(s.Query))
 	if err != nil {
 		return err
 	}

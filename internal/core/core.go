@@ -40,6 +40,8 @@ type Config struct {
 	PatientUntil time.Time
 	// Instance is the one to identify.
 	Instance string
+	// Focus is the one name that a survey is about, if any.
+	Focus string
 
 	Region, Owner           string
 	Zones                   []route53.ZoneRef
@@ -147,7 +149,7 @@ func (c *Core) Step(now time.Time) Output {
 	if c.cfg.Goal == Identify {
 		needs = c.self.step(c.planner)
 	} else if c.planner != nil {
-		needs = c.zones.plan(c.planner, c.groups.takeNews())
+		needs = append(c.zones.plan(c.planner, c.groups.takeNews()), c.focus()...)
 	}
 	c.ask(needs, c.zones.wantUrgently)
 	c.readAhead()

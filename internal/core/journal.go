@@ -24,6 +24,8 @@ type Written struct {
 	Change
 	Time    time.Time
 	Trigger model.Trigger
+	// Groups are those behind the name, and Members those whose values came or went.
+	Groups, Members []string
 	// EventSent is when the event behind it entered the queue, if there was one.
 	EventSent time.Time
 }
@@ -95,7 +97,12 @@ func (j *journal) triggerOf(edit *plan.Edit, polling bool) (found writer.Trigger
 }
 
 func (j *journal) wrote(p writer.Pending) {
-	w := Written{Change: changeOf(p.Edit), Time: j.turn.now, Trigger: p.Trigger.Kind, EventSent: p.Trigger.Sent}
+	w := Written{Change: changeOf(p.Edit), Time: j.turn.now, Trigger: p.Trigger.Kind, EventSent: p.Trigger.Sent, Members: p.Moved}
+	for _, dep := range p.Deps {
+		if dep.Kind == facts.OnGroup {
+			w.Groups = append(w.Groups, dep.Group)
+		}
+	}
 	// A name too large for one request is written a type at a time.
 	w.Old, w.New = p.Written()
 	j.written++

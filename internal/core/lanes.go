@@ -42,6 +42,8 @@ type lane struct {
 	failures  int
 	err       error
 	retryAt   time.Time
+	// owedSince is when the first call was made that no answer has come after, or zero.
+	owedSince time.Time
 	// Pages have been cut to a quarter so many times, the last at cutAt.
 	cuts  int
 	cutAt time.Time
@@ -102,7 +104,7 @@ func (l *lane) failing() bool {
 // forgive forgets the failures of a lane that has no work left to fail at.
 func (l *lane) forgive() {
 	if l.busy+len(l.nextPages) == 0 {
-		l.failures, l.err, l.retryAt = 0, nil, time.Time{}
+		l.failures, l.err, l.retryAt, l.owedSince = 0, nil, time.Time{}, time.Time{}
 	}
 }
 
@@ -126,6 +128,7 @@ func (t *turn) record(l *lane, err error) {
 	switch {
 	case err == nil:
 		l.failures, l.retryAt = 0, time.Time{}
+		l.answered(t.now)
 	case !t.now.Before(l.retryAt):
 		// Calls that fail side by side are one failure.
 		l.failures++
@@ -136,9 +139,16 @@ func (t *turn) record(l *lane, err error) {
 	}
 }
 
+func (l *lane) answered(now time.Time) {
+	if l.owedSince = (time.Time{}); l.busy > 0 {
+		l.owedSince = now
+	}
+}
+
 // send hands out a call. The request runs outside the core, and finish inside.
 func (t *turn) send(l *lane, request func(context.Context) error, finish func(error)) {
 	l.busy++
+	l.owedSince = pace.Sooner(l.owedSince, t.now)
 	for _, limiter := range []*rate.Limiter{l.budget, l.share} {
 		if limiter != nil {
 			limiter.ReserveN(t.now, 1)
@@ -172,6 +182,7 @@ func readAll[T any](t *turn, l *lane, pages fleet.Pages[T], finish func(items []
 		}, func(err error) {
 			all = append(all, items...)
 			if err == nil && next != nil && *next != "" {
+				l.answered(t.now)
 				l.nextPages = append(l.nextPages, func() { read(next, 1) })
 				return
 			}

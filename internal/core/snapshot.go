@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"dnsd/internal/model"
+	"dnsd/internal/pace"
 	"dnsd/internal/plan"
 	"dnsd/internal/stored"
 )
@@ -68,19 +69,22 @@ func (c *Core) Scope() (stored.Owner, []model.Zone) {
 type Snapshot struct {
 	Taken    time.Time
 	LastPass time.Time
-	Owner    stored.Owner
-	Zones    []model.Zone
-	Problems []model.Problem
+	// UnknownSince is since when some read that is due has had no answer, or zero.
+	UnknownSince time.Time
+	Owner        stored.Owner
+	Zones        []model.Zone
+	Problems     []model.Problem
 	plan.Report
 	// Pending holds the writes that are due, in order of name.
 	Pending []Change
-	// Recent is for a daemon to fill with its latest writes, newest first.
-	Recent []Written
+	// Recent is for a daemon to fill with its writes since RecentSince, newest first.
+	Recent      []Written
+	RecentSince time.Time
 }
 
 // Snapshot returns all that the core knows, as of its last step.
 func (c *Core) Snapshot(now time.Time) Snapshot {
-	s := Snapshot{Taken: now, LastPass: c.lastPass, Problems: c.Problems(now), Pending: []Change{}}
+	s := Snapshot{Taken: now, LastPass: c.lastPass, UnknownSince: c.unknownSince(now), RecentSince: c.turn.started, Problems: c.Problems(now), Pending: []Change{}}
 	s.Owner, s.Zones = c.Scope()
 	if c.planner != nil {
 		s.Report = c.planner.Report()
@@ -92,4 +96,26 @@ func (c *Core) Snapshot(now time.Time) Snapshot {
 	}
 	slices.SortFunc(s.Pending, func(a, b Change) int { return cmp.Or(strings.Compare(a.Name, b.Name), strings.Compare(a.Zone, b.Zone)) })
 	return s
+}
+
+// unknownSince returns when the first of the reads was made that have now been owed an answer for too long.
+func (c *Core) unknownSince(now time.Time) (since time.Time) {
+	const patience = 4 * time.Second
+	lanes := slices.Concat([]*lane{c.groups.listing, c.groups.naming}, c.instances.lanes[:])
+	for _, z := range c.zones.zones {
+		lanes = append(lanes, z.lane)
+	}
+	if !c.setup.started {
+		lanes = append(lanes, c.setup.lanes()...)
+	}
+	for _, l := range lanes {
+		if !l.owedSince.IsZero() && now.Sub(l.owedSince) > patience {
+			since = pace.Sooner(since, l.owedSince)
+		}
+	}
+	if !c.groups.listing.owedSince.IsZero() && !since.IsZero() {
+		// Nothing has been heard of the fleet since the listing before.
+		since = pace.Sooner(since, c.store.Listed)
+	}
+	return since
 }

@@ -19,6 +19,8 @@ import (
 const (
 	// longestYield is how long a read that nobody waits for gives way to writes.
 	longestYield = 5 * time.Second
+	// quietTime is how long after a write a zone may use the larger burst again.
+	quietTime = 5 * time.Second
 	// auditRate keeps audits under a tenth of the account's request rate.
 	auditRate = 0.9
 )
@@ -53,15 +55,15 @@ type zone struct {
 	// proven are the edits that can be sent in this step.
 	proven []*writer.Pending
 	// served is when it last had a request, and yielding since when a read has given way.
-	served, yielding    time.Time
-	wroteLast, answered bool
+	served, yielding, wrote time.Time
+	wroteLast, answered     bool
 }
 
 func newZoneWorker(t *turn, store *facts.Store, cfg Config, budget *route53.Budget, changes *changeTracker, j *journal, lose func(string)) *zoneWorker {
 	const usualRate = 5
 	return &zoneWorker{
 		turn: t, store: store, cfg: cfg, budget: budget, changes: changes, journal: j, lose: lose, byID: map[string]*zone{}, awaited: map[plan.Key][]facts.Dep{},
-		auditPace: rate.NewLimiter(rate.Limit(auditRate*min(1, cfg.Rate/usualRate)), 4), scans: cfg.Goal != Identify,
+		auditPace: rate.NewLimiter(rate.Limit(auditRate*min(1, cfg.Rate/usualRate)), 4), scans: cfg.Goal != Identify && cfg.Focus == "",
 	}
 }
 
@@ -279,7 +281,11 @@ func (w *zoneWorker) startWrite(z *zone) bool {
 	if w.turn.wake(choice.Retry); choice.Hopeful {
 		w.turn.await(choice.Retry)
 	}
-	if len(choice.Edits) == 0 || !w.turn.admit(z.lane, w.requestAt(z)) {
+	at := w.requestAt(z)
+	if now.Sub(z.wrote) >= quietTime {
+		at = pace.Latest(z.lane.retryAt, w.budget.FirstWriteAt(now))
+	}
+	if len(choice.Edits) == 0 || !w.turn.admit(z.lane, at) {
 		return false
 	}
 	batch, wanted := z.Fill(choice, w.budget.Changes(now), now)
@@ -287,7 +293,7 @@ func (w *zoneWorker) startWrite(z *zone) bool {
 		return false
 	}
 	z.Sent(batch)
-	z.wroteLast = true
+	z.wroteLast, z.wrote = true, now
 	var id string
 	w.request(z, batch.Size.Changes, func(ctx context.Context) (err error) {
 		id, err = w.cfg.DNS.Write(ctx, z.Facts.ID, batch.Changes)

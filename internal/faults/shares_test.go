@@ -175,7 +175,7 @@ func (w *world) valuesOf(r record) []string {
 
 func (c claim) isWeighted() bool { return c.route != "" && strings.Trim(c.route, "0123456789") == "" }
 
-// judgeCanaries checks that a member of a group with a weight never comes to be in a plain record.
+// judgeCanaries checks that a member of a group with a weight never comes to share a plain record with another group.
 func (w *world) judgeCanaries(b batch) {
 	for _, r := range sortedRecords(b.created) {
 		before, after := b.deleted[r], b.created[r]
@@ -185,7 +185,8 @@ func (w *world) judgeCanaries(b batch) {
 		for _, value := range after.Values {
 			c := w.origins[fact{r, value}]
 			isNew := before.SetIdentifier != "" || !slices.Contains(before.Values, value) && !w.lists(readMarker(b.deleted[markerOf(r.dnsName)]), r.zone, c.group)
-			if g := w.group(c.group); isNew && !c.own && c.isWeighted() && g.Name != "" && !g.held && w.weightsSettled(w.windowOf(b, r)) {
+			beside := slices.ContainsFunc(after.Values, func(other string) bool { return w.origins[fact{r, other}].group != c.group })
+			if g := w.group(c.group); isNew && beside && !c.own && c.isWeighted() && g.Name != "" && !g.held && w.weightsSettled(w.windowOf(b, r)) {
 				w.fail("canary: %s put %s of %s into the plain %v", b.Caller, value, c.group, r)
 			}
 		}

@@ -27,12 +27,13 @@ func defaultPark(t model.RecordType) string {
 // claim is a group's interest in one value of one name.
 type claim struct {
 	fitness
-	group  *group
-	rule   *rule
-	member *model.Member // nil for a claim that stands without a member
-	kind   model.RecordType
-	value  string // empty if the member has no such address
-	own    bool
+	group    *group
+	rule     *rule
+	template *template     // nil for a service without a member
+	member   *model.Member // nil for a claim that stands without a member
+	kind     model.RecordType
+	value    string // empty if the member has no such address
+	own      bool
 	// tentative is set when the claim rests on a number that is not stored yet.
 	tentative bool
 	// numbered is set when it rests on a number at all, and parkable when its template's names can be parked.
@@ -177,7 +178,7 @@ func (c *claimant) park(r *rule, t *template, slot int, expected, due bool) {
 		c.report(r, err)
 		return
 	}
-	base := claim{rule: r, own: t.Own(), numbered: t.Numbered(), parkable: true, suspect: t.suspect && !t.Own(), due: due}
+	base := claim{rule: r, template: t, own: t.Own(), numbered: t.Numbered(), parkable: true, suspect: t.suspect && !t.Own(), due: due}
 	for _, kind := range kinds(r.Address.In(zone)) {
 		cl := base
 		cl.kind, cl.value = kind, defaultPark(kind)
@@ -202,7 +203,7 @@ func (c *claimant) memberClaims(r *rule, m *model.Member) (hasAddress bool) {
 		if !ok {
 			continue
 		}
-		base := claim{fitness: sharedFitness(m, false), rule: r, member: m, own: t.Own(), tentative: tentative && t.Numbered(), numbered: t.Numbered(), parkable: t.Standing()}
+		base := claim{fitness: sharedFitness(m, false), rule: r, template: t, member: m, own: t.Own(), tentative: tentative && t.Numbered(), numbered: t.Numbered(), parkable: t.Standing()}
 		if base.own {
 			base.fitness, base.due = ownFitness(m), t.Numbered() && countsAsCapacity(m)
 		} else {

@@ -31,6 +31,8 @@ type Edit struct {
 	Parkable bool
 	// Withdrawn lists the members whose values go, or whose slot's TTL is cut.
 	Withdrawn []string
+	// Moved lists the members whose values come or go.
+	Moved []string
 	// Tentative is set while the edit rests on a slot record that is not written yet.
 	Tentative bool
 
@@ -146,6 +148,9 @@ func (d *decision) newEdit(next *stored.Marker, steps []Step) *Edit {
 		edit.Deps = append(edit.Deps, step.Deps...)
 		edit.Tentative = edit.Tentative || step.tentative
 		edit.Removes = edit.Removes || !step.adds && !edit.WasParked
+		if step.member != nil {
+			edit.Moved = append(edit.Moved, step.member.ID)
+		}
 		if !step.adds && step.member != nil {
 			edit.Withdrawn = append(edit.Withdrawn, step.member.ID)
 		}

@@ -55,6 +55,8 @@ type service struct {
 
 type template struct {
 	rules.Template
+	// text is the template as it is printed.
+	text string
 	zone model.Zone
 	// deeper lists the candidates when the zone depends on a filled-in value.
 	deeper rules.Zones
@@ -145,7 +147,7 @@ func bindTemplate(t rules.Template, zones rules.Zones) (*template, error) {
 	if err != nil {
 		return nil, err
 	}
-	bound := &template{Template: t}
+	bound := &template{Template: t, text: t.String()}
 	if !t.Standing() || t.Numbered() {
 		// A placeholder can stand where a zone's own name has a label.
 		depth := strings.Count(t.String(), ".")

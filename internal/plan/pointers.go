@@ -27,7 +27,7 @@ func (c *claimant) pointerClaims(target claim, name string, zone model.Zone) {
 		} else if ok {
 			cl := target
 			cl.own, cl.kind, cl.value = false, model.SRV, "0 0 "+strconv.Itoa(int(s.port))+" "+name+"."
-			cl.suspect = s.suspect
+			cl.template, cl.suspect = s.template, s.suspect
 			if cl.rank != rankOut {
 				cl.fitness = sharedFitness(m, true)
 			}

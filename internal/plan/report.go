@@ -47,10 +47,12 @@ type NameReport struct {
 	// Reason says why the state is not ok.
 	Reason string `json:"reason,omitempty"`
 	// Due is set when a write is due, whatever the state.
-	Due     bool      `json:"-"`
-	Groups  []string  `json:"groups"`
-	Sources []Source  `json:"sources"`
-	LeftOut []LeftOut `json:"left_out"`
+	Due bool `json:"-"`
+	// Templates are those that give the name.
+	Templates []string  `json:"-"`
+	Groups    []string  `json:"groups"`
+	Sources   []Source  `json:"sources"`
+	LeftOut   []LeftOut `json:"left_out"`
 }
 
 // ShareReport is one share of a routed name.
@@ -199,6 +201,9 @@ func (d *decision) report(members map[*model.Member]*MemberReport) NameReport {
 		c := &d.claims[i]
 		if source := (Source{c.group.Name, c.rule.Source.Key, c.rule.Source.Value}); !slices.Contains(report.Sources, source) {
 			report.Sources = append(report.Sources, source)
+		}
+		if c.template != nil && !slices.Contains(report.Templates, c.template.text) {
+			report.Templates = append(report.Templates, c.template.text)
 		}
 		// A member is in the name if any one of its claims is.
 		if reason, seen := reasons[c.member]; c.member != nil && c.value != "" && (!seen || reason != "") || c.member != nil && c.rank == rankOut && !seen {

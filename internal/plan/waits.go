@@ -50,6 +50,30 @@ func (p *Planner) Names(group string) []Key {
 	return nil
 }
 
+// Around returns the keys that tell all about a name and its members, as far as
+// is known yet, and whether reading those is enough.
+func (p *Planner) Around(name string) (keys []Key, enough bool) {
+	keys = p.keysOf(name)
+	needsWhole := p.groups[name] != nil
+	for _, key := range p.keysOf(name) {
+		d := p.begin(key)
+		enough = enough || len(d.claims) > 0 || d.Marker != nil
+		for _, g := range d.groups {
+			var instances []string
+			for _, c := range d.claims {
+				if c.group == g && c.member != nil {
+					instances = append(instances, c.member.ID)
+				}
+			}
+			for _, u := range g.unnamed {
+				instances = append(instances, u.member.ID)
+			}
+			keys, needsWhole = append(keys, p.Concerned(g.Name, instances)...), needsWhole || p.NeedsWholeZones(g.Name)
+		}
+	}
+	return keys, enough && !needsWhole
+}
+
 // NeedsWholeZones reports whether a group's numbers or drains rest on records that its tags do not name.
 func (p *Planner) NeedsWholeZones(group string) bool {
 	g := p.groups[group]

@@ -120,7 +120,14 @@ func (e *Engine) Sync(ctx context.Context, wait time.Duration) (core.Snapshot, e
 
 // Survey works out what Sync would do, and writes nothing.
 func (e *Engine) Survey(ctx context.Context) (core.Snapshot, error) {
-	return e.once(ctx, e.towards(core.Survey, 0))
+	return e.SurveyName(ctx, "")
+}
+
+// SurveyName is Survey for one name, unless that is empty. Other names may be left unread, if it is the owner's.
+func (e *Engine) SurveyName(ctx context.Context, name string) (core.Snapshot, error) {
+	cfg := e.towards(core.Survey, 0)
+	cfg.Focus = name
+	return e.once(ctx, cfg)
 }
 
 // Identify returns an instance's slot and names once they are published and,

@@ -131,18 +131,18 @@ func TestSharesInFormat2AreReadWhole(t *testing.T) {
 		}
 		frozen, err := os.ReadFile(frozenShares)
 		if err != nil {
-			t.Fatal(err)
+			w.t.Fatal(err)
 		}
 		for line := range bytes.Lines(frozen) {
 			var set awssim.RecordSet
 			if err := json.Unmarshal(line, &set); err != nil {
-				t.Fatal(err)
+				w.t.Fatal(err)
 			}
 			w.Put(w.zone, set)
 		}
 		d := w.start()
 		if time.Sleep(audit); w.writes.Load() > 0 {
-			t.Fatalf("%d writes", w.writes.Load())
+			w.t.Fatalf("%d writes", w.writes.Load())
 		}
 		canary := w.Launch("canary", launch{})
 		w.wantShares(promptly, share("weight 95 if "+healthCheck, main...), share("weight 5", canary))

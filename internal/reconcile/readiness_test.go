@@ -78,7 +78,7 @@ func TestAnUnreadableStatusChangesNothing(t *testing.T) {
 				w.wantProblems(w.sync(options{}, 0).Problems)
 				w.want("web", private(members[:2]...)...)
 				if n := w.writes.Load(); n > 2 {
-					t.Errorf("the first sync took %d writes", n)
+					w.t.Errorf("the first sync took %d writes", n)
 				}
 				w.Intercept(func(call awssim.Call) awssim.Fault {
 					if call.Action == "ec2:DescribeApplicationStatus" {
@@ -110,7 +110,7 @@ func TestOnlyGroupsWithReadinessCostCalls(t *testing.T) {
 		before := w.Calls("ec2")
 		time.Sleep(3 * interval)
 		if n := w.Calls("ec2") - before; n > 0 {
-			t.Errorf("%d calls to EC2 between two audits", n)
+			w.t.Errorf("%d calls to EC2 between two audits", n)
 		}
 	})
 }

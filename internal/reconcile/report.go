@@ -164,6 +164,9 @@ func (r *reporter) snapshot() core.Snapshot {
 	s := r.core.Snapshot(time.Now())
 	s.Problems = r.withQueue(s.Problems)
 	s.Recent = slices.Clone(r.recent)
+	if len(s.Recent) == recentWrites {
+		s.RecentSince = s.Recent[0].Time
+	}
 	slices.Reverse(s.Recent)
 	return s
 }

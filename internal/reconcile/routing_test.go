@@ -23,7 +23,7 @@ func TestACanaryIsOneTagAndTheNameAlwaysAnswers(t *testing.T) {
 		w.SetTag("canary", "dnsd:weight", " 50 ")
 		w.wantShares(interval, share("weight 100", main...), share("weight 50", canary...))
 		if n := w.writes.Load() - before; n != 1 {
-			t.Errorf("a new weight took %d writes", n)
+			w.t.Errorf("a new weight took %d writes", n)
 		}
 
 		w.Terminate(canary[0].ID)
@@ -37,7 +37,7 @@ func TestACanaryIsOneTagAndTheNameAlwaysAnswers(t *testing.T) {
 		w.wantShares(2*interval, share("plain", main...))
 		w.wantProblems(d.problems())
 		if n := len(w.Records(w.zone)); n != 2+2*(1+len(main)) {
-			t.Errorf("the zone holds %d sets: %v", n, w.Records(w.zone))
+			w.t.Errorf("the zone holds %d sets: %v", n, w.Records(w.zone))
 		}
 	})
 }
@@ -60,11 +60,11 @@ func TestAStandbyAnswersOnlyWhenTheOthersAreEmpty(t *testing.T) {
 		w.start()
 		w.keepAnswering()
 		answers := func(want awssim.Instance) {
-			t.Helper()
+			w.t.Helper()
 			time.Sleep(interval)
 			for range 50 {
 				if got := w.Resolve(w.zone, web, "A", awssim.Asker{}); !slices.Equal(got, private(want)) {
-					t.Fatalf("a lookup got %v, want %s", got, want.PrivateIP)
+					w.t.Fatalf("a lookup got %v, want %s", got, want.PrivateIP)
 				}
 			}
 		}
@@ -98,7 +98,7 @@ func TestEachRegionKeepsItsOwnShare(t *testing.T) {
 
 		w.SetHealthCheck(healthCheck, false)
 		if got := w.Resolve(w.zone, web, "A", awssim.Asker{Region: "eu-west-1"}); slices.Contains(got, here[1].PrivateIP) {
-			t.Errorf("a region whose check fails still answers: %v", got)
+			w.t.Errorf("a region whose check fails still answers: %v", got)
 		}
 	})
 }
@@ -129,12 +129,12 @@ func TestLookupsStayInTheirAvailabilityZone(t *testing.T) {
 		w.keepAnswering()
 		w.wantShares(0, share("euw1-az1", a), share("euw1-az2", b), share("global", a, b))
 		if got := w.Resolve(w.zone, "x.web.example.com", "AAAA", awssim.Asker{Zone: "eu-west-1b"}); !slices.Equal(got, []string{b.IPv6}) {
-			t.Errorf("the wildcard answers %v in the second zone", got)
+			w.t.Errorf("the wildcard answers %v in the second zone", got)
 		}
 		w.Terminate(b.ID)
 		w.wantShares(promptly, share("euw1-az1", a), share("global", a))
 		if got := w.Resolve(w.zone, web, "A", awssim.Asker{Zone: "eu-west-1b"}); !slices.Equal(got, private(a)) {
-			t.Errorf("a zone without members gets %v", got)
+			w.t.Errorf("a zone without members gets %v", got)
 		}
 	})
 }
@@ -157,7 +157,7 @@ func TestMultivalueKeepsAStableHundred(t *testing.T) {
 		d := w.start()
 		first := w.Values(w.zone, web, "A")
 		if len(first) != 100 || len(w.Resolve(w.zone, web, "A", awssim.Asker{})) != 8 {
-			t.Fatalf("%d members are published", len(first))
+			w.t.Fatalf("%d members are published", len(first))
 		}
 		w.wantProblems(d.problems(), "more A values", "more AAAA values")
 		w.LaunchMany("web", 5, launch{})
@@ -189,11 +189,11 @@ func TestEveryChangeOfPolicyIsOneBatch(t *testing.T) {
 			w.SetTag("web", "dnsd:routing", policy)
 			w.wantShares(interval, layouts[policy]...)
 			if n := w.writes.Load() - before; n != 1 {
-				t.Fatalf("going to %s took %d writes", policy, n)
+				w.t.Fatalf("going to %s took %d writes", policy, n)
 			}
 		}
 		if records := w.Records(w.zone); len(records) != 4 || !strings.HasPrefix(records[3].Values[0], `"dnsd1 `) {
-			t.Errorf("the plain name is not as it was: %v", records)
+			w.t.Errorf("the plain name is not as it was: %v", records)
 		}
 	})
 }
@@ -208,7 +208,7 @@ func TestLargeRoutedNamesFitARequestAndKeepTheCanary(t *testing.T) {
 		canary := w.LaunchMany("canary", 1, launch{IPv6: true})
 		time.Sleep(interval)
 		if !slices.Contains(w.shares("web", "A"), share("weight 5", canary...)) || !slices.Contains(w.shares("web", "AAAA"), "weight 5: "+canary[0].IPv6) {
-			t.Fatal("the canary is crowded out")
+			w.t.Fatal("the canary is crowded out")
 		}
 		w.ForceDeleteGroup("canary")
 		w.SetTag("main", "dnsd:routing", "az")
@@ -216,7 +216,7 @@ func TestLargeRoutedNamesFitARequestAndKeepTheCanary(t *testing.T) {
 		w.SetTag("main", "dnsd:ttl", "30")
 		time.Sleep(interval)
 		if got := w.Resolve(w.zone, web, "A", awssim.Asker{}); len(got) != 200 {
-			t.Errorf("the share for all zones has %d members", len(got))
+			w.t.Errorf("the share for all zones has %d members", len(got))
 		}
 		w.wantProblems(d.problems(), "more A values", "more AAAA values")
 	})
@@ -231,11 +231,11 @@ func TestAShareIsDrained(t *testing.T) {
 		w.wantShares(promptly, "weight 10: 10.9.9.9", share("weight 90", members[1]))
 		time.Sleep(propagation + 28*time.Second)
 		if in, _ := w.Instance(members[0].ID); in.LifecycleState != "Terminating:Wait" {
-			t.Fatalf("released while resolvers may have it: %s", in.LifecycleState)
+			w.t.Fatalf("released while resolvers may have it: %s", in.LifecycleState)
 		}
 		time.Sleep(10 * time.Second)
 		if in, _ := w.Instance(members[0].ID); in.State != "terminated" {
-			t.Fatalf("still held: %s", in.LifecycleState)
+			w.t.Fatalf("still held: %s", in.LifecycleState)
 		}
 	})
 }

@@ -122,7 +122,7 @@ func TestAnotherPolicyIsAConflictThatSaysWhatToDo(t *testing.T) {
 				w.group("web", web, 1, "dnsd:routing", c.routing)
 				w.wantProblems(w.start().problems(), c.texts)
 				if w.writes.Load() > 0 {
-					t.Errorf("the zone was written to: %v", w.Records(w.zone))
+					w.t.Errorf("the zone was written to: %v", w.Records(w.zone))
 				}
 			})
 		})
@@ -170,7 +170,7 @@ func TestHandEditsToSharesAreUndone(t *testing.T) {
 					w.wantShares(audit, share("weight 9", members...))
 					w.wantProblems(d.problems())
 					if after := w.Records(w.zone); len(after) != before {
-						t.Errorf("the zone holds %v", after)
+						w.t.Errorf("the zone holds %v", after)
 					}
 				})
 			})
@@ -195,7 +195,7 @@ func TestAdoptionTakesOnlyTheSharesThatAreReplaced(t *testing.T) {
 		w.wantShares(0, "weight 2: 10.9.9.9", share("weight 9", members...))
 		w.wantProblems(w.sync(options{}, 0).Problems)
 		if after := w.Records(w.zone); len(after) != before {
-			t.Errorf("the zone holds %v", after)
+			w.t.Errorf("the zone holds %v", after)
 		}
 	})
 }

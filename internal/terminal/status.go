@@ -19,6 +19,9 @@ func (p Printer) Status(status view.Status) {
 	for _, zone := range status.Zones {
 		p.text(plain, "Zone "+zone.String())
 	}
+	if status.ByPart {
+		p.text(yellow, "Nothing is exactly what was asked for. These only contain it.")
+	}
 	folded, afterDetail := false, true
 	sections := status.Sections()
 	for i, section := range sections {
@@ -42,7 +45,7 @@ func (p Printer) Status(status view.Status) {
 	switch {
 	case folded || more > 0:
 		p.text(plain, "Not all are shown: dnsd status GROUP shows one group whole, and --json everything.")
-	case len(status.Groups) == 0:
+	case len(status.Groups) == 0 && !status.Selected():
 		p.text(plain, "No group of this owner has a dnsd:name tag. Add one, or check the region and --owner.")
 	}
 }

@@ -43,9 +43,10 @@ type Section struct {
 type Name struct {
 	Name string
 	// Zone is set only for a name that stands in several.
-	Zone  string
-	State plan.NameState
-	Rows  []Row
+	Zone   string
+	State  plan.NameState
+	Shared bool
+	Rows   []Row
 	// Shares describes the shares of a routed name.
 	Shares []string
 	Notes  []string
@@ -79,7 +80,7 @@ func (s Status) Sections() []Section {
 			MoreNames: len(g.names) - len(shown), Unnamed: g.unnamed,
 		}
 		for _, n := range shown {
-			name := Name{Name: n.Name, State: n.State, Rows: nameRows(n, values), Shares: shareLines(n, values), Notes: notes(n, g.Name, values)}
+			name := Name{Name: n.Name, State: n.State, Shared: n.Shared, Rows: nameRows(n, values), Shares: shareLines(n, values), Notes: notes(n, g.Name, values)}
 			if zonesOf[n.Name] > 1 {
 				name.Zone = n.Zone
 			}
@@ -91,6 +92,18 @@ func (s Status) Sections() []Section {
 		}
 		sections = append(sections, section)
 	}
+	return sections
+}
+
+// SteadySections is Sections in an order that no change of state alters, for a page that is watched.
+func (s Status) SteadySections() []Section {
+	sections := s.Sections()
+	for _, section := range sections {
+		slices.SortFunc(section.Names, func(a, b Name) int {
+			return cmp.Or(cmp.Compare(place(a.Name, a.Shared), place(b.Name, b.Shared)), strings.Compare(a.Name, b.Name), strings.Compare(a.Zone, b.Zone))
+		})
+	}
+	slices.SortFunc(sections, func(a, b Section) int { return strings.Compare(a.Group, b.Group) })
 	return sections
 }
 
@@ -191,15 +204,16 @@ func urgency(n plan.NameReport) int {
 	return calm
 }
 
-// byUrgency puts shared names before own ones, and kafka-2 before kafka-10.
 func byUrgency(a, b plan.NameReport) int {
-	own := func(n plan.NameReport) int {
-		if n.Shared {
-			return 0
-		}
-		return len(n.Name)
+	return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(place(a.Name, a.Shared), place(b.Name, b.Shared)))
+}
+
+// place puts shared names before own ones, and kafka-2 before kafka-10.
+func place(name string, shared bool) int {
+	if shared {
+		return 0
 	}
-	return cmp.Or(cmp.Compare(urgency(a), urgency(b)), cmp.Compare(own(a), own(b)))
+	return len(name)
 }
 
 func tally(names []plan.NameReport) string {
@@ -290,9 +304,19 @@ func byReason(leftOut []plan.LeftOut, limit int, lead func(plan.LeftOut) string)
 	return lines
 }
 
-// firstMembers returns up to limit members, beginning with those that are left out of a name.
+// firstMembers returns up to limit members in order of slot. Those that are left out of a name are the last to be folded away.
 func firstMembers(members []plan.MemberReport, limit int) []plan.MemberReport {
-	members = slices.Clone(members)
-	slices.SortStableFunc(members, func(a, b plan.MemberReport) int { return cmp.Compare(len(b.LeftOut), len(a.LeftOut)) })
-	return members[:min(limit, len(members))]
+	slot := func(m plan.MemberReport) int {
+		if m.Slot == nil {
+			return unlimited
+		}
+		return *m.Slot
+	}
+	bySlot := func(a, b plan.MemberReport) int {
+		return cmp.Or(cmp.Compare(slot(a), slot(b)), strings.Compare(a.ID, b.ID))
+	}
+	members = slices.SortedFunc(slices.Values(members), func(a, b plan.MemberReport) int {
+		return cmp.Or(cmp.Compare(len(b.LeftOut), len(a.LeftOut)), bySlot(a, b))
+	})
+	return slices.SortedFunc(slices.Values(members[:min(limit, len(members))]), bySlot)
 }

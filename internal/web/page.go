@@ -6,7 +6,6 @@ import (
 	"embed"
 	"html/template"
 	"net/http"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -14,11 +13,10 @@ import (
 
 	"dnsd/internal/core"
 	"dnsd/internal/model"
-	"dnsd/internal/plan"
 	"dnsd/internal/view"
 )
 
-//go:embed page.html style.css
+//go:embed page.html style.css live.js
 var files embed.FS
 
 const (
@@ -26,8 +24,9 @@ const (
 	// reuseFactor times as long as it took, which bounds the loop's share.
 	shortestReuse = time.Second
 	reuseFactor   = 20
-	longestQuery  = 300 // more than any name or group
+	longestQuery  = 400 // more than any name, group or tag
 	recentChanges = 20
+	shownZones    = 4
 )
 
 // page is the status page.
@@ -57,20 +56,19 @@ func parseLayout() *template.Template {
 // content is what the layout is filled with.
 type content struct {
 	view.Status
-	Query           string
-	Found           bool
-	Taken, LastPass time.Time
-	Shown           []model.Problem
-	MoreProblems    int
-	Recent          []core.Written
+	Verdict                   view.Verdict
+	Overall, ZoneNames        string
+	Query                     string
+	LongestQuery              int
+	Found, TooLong            bool
+	Taken, RecentSince        time.Time
+	Cards                     []view.Section
+	Shown                     []model.Problem
+	MoreProblems, MoreChanges int
 }
 
 func (p *page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	query := strings.TrimSpace(r.URL.Query().Get("q"))
-	if len(query) > longestQuery {
-		http.Error(w, "the query is longer than any name or group", http.StatusBadRequest)
-		return
-	}
 	body, err := p.render(r.Context(), query)
 	if err != nil {
 		http.Error(w, "the page cannot be made: "+err.Error(), http.StatusServiceUnavailable)
@@ -107,23 +105,21 @@ func (p *page) render(ctx context.Context, query string) ([]byte, error) {
 }
 
 func contentOf(snapshot *core.Snapshot, query string) content {
-	c := content{Status: view.StatusOf(*snapshot), Query: query, Found: true, Taken: snapshot.Taken, LastPass: snapshot.LastPass}
-	if query != "" {
+	c := content{
+		Status: view.StatusOf(*snapshot), Verdict: view.VerdictOf(*snapshot), Taken: snapshot.Taken, RecentSince: snapshot.RecentSince,
+		Query: model.Shorten(query, longestQuery), LongestQuery: longestQuery, TooLong: len(query) > longestQuery,
+	}
+	c.Overall = c.Total()
+	if query != "" && !c.TooLong {
 		c.Status, c.Found = c.Select(query)
+	} else if len(c.Recent) > recentChanges {
+		c.Recent, c.MoreChanges = c.Recent[:recentChanges], len(c.Recent)-recentChanges
 	}
+	var zones []string
+	for _, zone := range c.Zones {
+		zones = append(zones, zone.String())
+	}
+	c.ZoneNames, c.Cards = model.Abridge(zones, shownZones), c.SteadySections()
 	c.Shown, c.MoreProblems = c.FirstProblems()
-	for _, w := range snapshot.Recent {
-		if action := view.ActionOf(w.Change); action == view.Mark || action == view.Number {
-			continue
-		}
-		// A name that is gone is no longer among the names, but may be what is sought.
-		sought := func(text string) bool { return strings.Contains(text, strings.ToLower(query)) }
-		if sought(w.Name) || sought(w.Cause) || slices.ContainsFunc(c.Names, func(n plan.NameReport) bool { return n.Name == w.Name }) {
-			c.Recent = append(c.Recent, w)
-		}
-	}
-	if query == "" {
-		c.Recent = c.Recent[:min(len(c.Recent), recentChanges)]
-	}
 	return c
 }

@@ -15,8 +15,8 @@ import (
 	"dnsd/internal/reconcile"
 )
 
-// The page runs no script, and loads only its own style sheet.
-const contentPolicy = "default-src 'none'; style-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+// The page loads only its own style sheet and script, and asks only for itself.
+const contentPolicy = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 
 // Handler answers for one engine, on a listener with the given address. Nothing
 // that it serves changes anything.
@@ -28,6 +28,7 @@ func Handler(engine *reconcile.Engine, bound net.Addr) http.Handler {
 	loopbackOnly := isLoopback(bound.String())
 	mux.Handle("GET /{$}", guarded(loopbackOnly, newPage(engine.Snapshot)))
 	mux.Handle("GET /style.css", guarded(loopbackOnly, http.FileServerFS(files)))
+	mux.Handle("GET /live.js", guarded(loopbackOnly, http.FileServerFS(files)))
 	return mux
 }
 

@@ -8,6 +8,8 @@ import (
 	"net/http/httptest"
 	"net/netip"
 	"net/url"
+	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -122,20 +124,88 @@ func TestPageShowsProblemsThenGroupsThenChanges(t *testing.T) {
 		time.Sleep(time.Minute)
 
 		page := s.get("/", http.StatusOK)
-		wantInOrder(t, page, "<h2>Problems", "--adopt db.example.com", "<h2>Groups", "conflict", "10.9.9.9",
+		wantInOrder(t, page, "<h2>Problems", "dnsd sync --adopt db.example.com", ">Groups</h2>", "conflict", "10.9.9.9",
 			"dnsd:name = web.example.com", web[2].PrivateIP, "left out (in standby): "+web[0].ID, "Standby",
-			"<h2>Recent changes", "- "+web[1].PrivateIP, web[1].ID+": ")
+			">Recent changes</h2>", "- "+web[1].PrivateIP, web[1].ID+": ")
 		if strings.Contains(page, "_dnsd") {
 			t.Error("the page shows a marker")
 		}
-		if page = s.get("/?q=web", http.StatusOK); strings.Contains(page, "db.example.com") {
+		if _, page, _ = strings.Cut(s.get("/?q=web", http.StatusOK), "<main"); strings.Contains(page, "db.example.com") {
 			t.Errorf("the page of one group shows another:\n%s", page)
 		}
-		wantInOrder(t, s.get("/?q="+web[1].ID+".web.example.com", http.StatusOK), "No name, group or member is like", "<h2>Recent changes", "- "+web[1].PrivateIP)
-		s.get("/?q="+strings.Repeat("a", 1000), http.StatusBadRequest)
+		wantInOrder(t, s.get("/?q="+web[1].ID+".web.example.com", http.StatusOK), "It was in the changes below", ">Recent changes</h2>", "- "+web[1].PrivateIP)
+		wantInOrder(t, s.get("/?q="+strings.Repeat("a", 100_000), http.StatusOK), "Something is wrong", "The query is longer", "db.example.com")
 		s.get("/page.html", http.StatusNotFound)
 		if w := request(s.handler, http.MethodPost, "localhost", "/"); w.Code != http.StatusMethodNotAllowed {
 			t.Errorf("POST answers %d", w.Code)
+		}
+	})
+}
+
+func TestTheVerdictIsNotKnownSoonAfterAnyServiceHangs(t *testing.T) {
+	for service, within := range map[string]time.Duration{"autoscaling": 15 * time.Second, "ec2": 15 * time.Second, "route53": 7 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			s := newSite(t)
+			s.group("web", "web.example.com", 1)
+			s.start()
+			for range 150 {
+				time.Sleep(time.Second)
+				wantInOrder(t, s.get("/", http.StatusOK), "<title>DNS is right", `<main id="main" class=""`)
+			}
+			s.Intercept(func(c awssim.Call) awssim.Fault { return awssim.Fault{Hang: c.Service == service} })
+			if service == "route53" {
+				s.Launch("web", awssim.LaunchOptions{})
+			}
+			time.Sleep(within)
+			for range 120 {
+				wantInOrder(t, s.get("/?q=web", http.StatusOK), "<title>Not known since 00:02:", `<main id="main" class="stale"`)
+				time.Sleep(time.Second)
+			}
+			s.Intercept(nil)
+			time.Sleep(30 * time.Second)
+			wantInOrder(t, s.get("/", http.StatusOK), "<title>DNS is right")
+		})
+	}
+}
+
+func TestASearchNeverShowsAnotherMachine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		members := s.group("web", "web.example.com {id}.web.example.com", 60)
+		s.group("kafka", "kafka-{n}.example.com", 2)
+		s.group("db", "store.example.com", 1)
+		s.start()
+		time.Sleep(time.Second)
+		gone := members[1]
+		s.Terminate(gone.ID)
+		time.Sleep(time.Minute)
+		others := regexp.MustCompile(`i-[0-9a-f]{17}`)
+		only := func(query string, ids ...string) string {
+			t.Helper()
+			page := s.get("/?q="+url.QueryEscape(query), http.StatusOK)
+			cards, _, _ := strings.Cut(page, `id="changes-title"`)
+			for _, id := range others.FindAllString(cards, -1) {
+				if !slices.Contains(ids, id) {
+					t.Fatalf("%q shows %s", query, id)
+				}
+			}
+			return page
+		}
+		for _, query := range []string{gone.PrivateIP, gone.ID, strings.ToUpper(gone.ID)} {
+			wantInOrder(t, only(query, gone.ID), "DNS is right", "It was in the changes below", "- "+gone.PrivateIP+"<")
+		}
+		wantInOrder(t, only(members[2].PrivateIP, members[2].ID), "What concerns", members[2].ID)
+		wantInOrder(t, only("10.0.0.200"), "Nothing matches")
+		wantInOrder(t, s.get("/?q=10.0.0.", http.StatusOK), "These only contain it", members[2].ID)
+
+		part := members[5].ID[3:5]
+		s.group(part+"-group", "other.example.com", 0)
+		time.Sleep(time.Minute)
+		if page := s.get("/?q="+part, http.StatusOK); strings.Contains(page, members[5].ID) || !strings.Contains(page, part+"-group") {
+			t.Errorf("%q finds the instance %s, or not the group", part, members[5].ID)
+		}
+		for _, printed := range []string{"kafka-{n}.example.com", "dnsd:name = kafka-{n}.example.com", "{id}.web.example.com", s.zone} {
+			wantInOrder(t, s.get("/?q="+url.QueryEscape(printed), http.StatusOK), "What concerns", "<h3>")
 		}
 	})
 }
@@ -152,7 +222,7 @@ func TestPageKeepsMarkupAndControlsAsText(t *testing.T) {
 		for _, target := range []string{"/", "/?q=" + url.QueryEscape(markup)} {
 			page := s.get(target, http.StatusOK)
 			wantInOrder(t, page, "&lt;script&gt;", `\u202e`)
-			if strings.Contains(page, "<script") || strings.Contains(page, "<img") || strings.ContainsAny(page, "\u009b\u202e") {
+			if strings.Count(page, "<script") > 1 || strings.Contains(page, "<img") || strings.ContainsAny(page, "\u009b\u202e") {
 				t.Errorf("%s lets it through:\n%s", target, page)
 			}
 		}
