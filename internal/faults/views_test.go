@@ -155,7 +155,7 @@ func (w *world) mixedViews(id string, v window) (views []awssim.Instance) {
 	listed := w.memberVersions(id, v.groups)
 	described := w.memberVersions(id, w.ofEC2(v, id))
 	bestStatus := ""
-	if slices.ContainsFunc(listed, func(m awssim.Instance) bool { return m.ApplicationStatus == "ok" }) {
+	if now, _ := w.sim.Instance(id); slices.ContainsFunc(append(listed, now), func(m awssim.Instance) bool { return m.ApplicationStatus == "ok" }) {
 		bestStatus = "ok"
 	}
 	for _, inGroup := range listed {

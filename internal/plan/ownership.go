@@ -72,7 +72,7 @@ func (d *decision) own(set model.RecordSet, listed ...model.RecordSet) {
 }
 
 // ownShares takes the owner's shares of a type, and reports whether it has any.
-// Their identifiers say whose they are, so without a marker they are adopted.
+// Their identifiers say whose they are, so they are its own without a marker too.
 func (d *decision) ownShares(t model.RecordType) (has bool) {
 	if d.routing == nil {
 		return false
@@ -80,8 +80,8 @@ func (d *decision) ownShares(t model.RecordType) (has bool) {
 	ofType := func(set model.RecordSet) bool { return set.Type == t }
 	mine := slices.DeleteFunc(slices.Clone(d.routing.mine), func(set model.RecordSet) bool { return !ofType(set) })
 	has = slices.ContainsFunc(mine, func(set model.RecordSet) bool { return set.Routed })
-	if len(mine) > 0 && (d.prior == nil || slices.ContainsFunc(d.routing.seized, ofType)) {
-		if d.anyGroup(func(g *group) bool { return g.Partial || g.held() || g.config.Paused }) {
+	if slices.ContainsFunc(d.routing.seized, ofType) {
+		if d.anyGroup(func(g *group) bool { return g.Partial }) {
 			// Adoption drops every value that no claim asks for, and some claims are missing.
 			d.blocked = append(d.blocked, t)
 			return true

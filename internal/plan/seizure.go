@@ -31,9 +31,11 @@ func (d *decision) sortShares() {
 			r.mine, r.seized = append(r.mine, set), append(r.seized, set)
 		case set.Routed:
 			r.others = append(r.others, set)
-			if set.ID() != "" && d.asksFor(set.Type) {
-				r.theirs, r.crowded = cmp.Or(r.theirs, set.Routing.Policy), true
-			}
+		}
+	}
+	for _, set := range r.others {
+		if set.ID() != "" && (d.asksFor(set.Type) || model.FindSet(r.mine, set.Type).Type != "") {
+			r.theirs, r.crowded = cmp.Or(r.theirs, set.Routing.Policy), true
 		}
 	}
 }

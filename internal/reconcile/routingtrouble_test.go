@@ -1,6 +1,7 @@
 package reconcile_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -272,5 +273,35 @@ func TestAFullZoneKeepsTheCanaryOutOnlyWhileOthersServe(t *testing.T) {
 		w.wantShares(interval, share("plain", canary...))
 		w.SetZoneLimit(w.zone, 100)
 		w.wantShares(time.Minute, share("weight 5", canary...))
+	})
+}
+
+func TestAHeldGroupsSharesComeBackWithoutTheirMarker(t *testing.T) {
+	for _, deleted := range []string{"_dnsd.web TXT", "_dnsd.web TXT web A"} {
+		t.Run(deleted, func(t *testing.T) {
+			scenario(t, func(w *world) {
+				members := w.group("web", web, 2, "dnsd:routing", "latency", "dnsd:tll", "30")
+				w.sync(options{}, 0)
+				for record := range slices.Chunk(strings.Fields(deleted), 2) {
+					w.Remove(w.zone, full(record[0]), record[1])
+				}
+				w.Terminate(members[0].ID)
+				w.start()
+				w.wantShares(interval, share("eu-west-1", members[1]))
+			})
+		})
+	}
+}
+
+func TestAShareThatNobodyAsksForIsNotParkedBesideOthers(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.putShare(awssim.RecordSet{SetIdentifier: "other", Region: "us-east-1", TTL: 60}, "10.9.9.9")
+		w.group("web", web, 1, "dnsd:routing", "latency")
+		w.start()
+		w.Protect(w.zone, web, "A")
+		w.ForceDeleteGroup("web")
+		time.Sleep(time.Minute)
+		w.Unprotect(w.zone, web, "A")
+		w.wantShares(35*time.Second, "us-east-1: 10.9.9.9")
 	})
 }
