@@ -108,7 +108,7 @@ func (w *zoneWorker) prove(planner *plan.Planner, z *zone, needs []facts.Need) [
 		case verdict.Fresh && (!p.Tentative || w.mayNumberAhead(p.Edit)):
 			p.Unproven = time.Time{}
 			if z.Stuck(p.Name) && p.Reroutes {
-				reduced = planner.Standing(p.Key)
+				reduced = planner.Fallback(p.Key)
 			}
 			if z.Stuck(p.Name) && reduced == nil && addsType(p.Edit) {
 				reduced = planner.Reduced(p.Key, func(step plan.Step) bool { return !step.NewType })

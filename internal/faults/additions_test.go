@@ -48,7 +48,7 @@ func (w *world) objection(b batch, f fact, v window) string {
 func (w *world) bestRank(b batch, f fact, v window) rank {
 	before := readMarker(b.deleted[markerOf(f.dnsName)])
 	_, replaced := b.deleted[f.record]
-	started := replaced || len(before.kinds) > 0
+	started := replaced || before.serial > 0
 	counts := func(c claim) bool { return c.fact == f && (!c.suspect || started) }
 	for _, c := range w.claims {
 		if c.fact == f && c.rank == serving && counts(c) {

@@ -62,6 +62,10 @@ func (w *world) noteVersion(r record, by string) {
 // Allowance: a set that was absent, made and deleted again looks unchanged. To show
 // the difference, every deleted name would have to leave a record for good.
 func (w *world) firstSeen(caller string, r record, content string) (seen time.Time) {
+	if w.asFunction && content == "" {
+		// One of the function's processes can have made the set, and another never seen it.
+		return time.Time{}
+	}
 	var born time.Time
 	if writer := w.replicas[caller]; writer != nil {
 		born = writer.born

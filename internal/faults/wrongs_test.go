@@ -92,7 +92,8 @@ func (w *world) findWrongs() []wrong {
 		}
 		markerSet, marked := published[markerOf(n)]
 		m := readMarker(markerSet)
-		if marked && len(m.kinds) == 0 {
+		expected := slices.ContainsFunc(w.claims, func(c claim) bool { return c.dnsName == n && c.member == "" && w.group(c.group).Desired > 0 })
+		if remembers := markerSet.SetIdentifier != "" && (expected || w.behind(n, m, func(g group) bool { return g.paused })); marked && len(m.kinds) == 0 && !remembers {
 			wrongs = append(wrongs, wrong{dnsName: n, text: fmt.Sprintf("the marker of %v owns nothing", n)})
 		}
 		found := finding{marker: m, claims: claims, paused: paused[n] || w.behind(n, m, func(g group) bool { return g.paused })}

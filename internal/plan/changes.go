@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 
 	"dnsd/internal/model"
@@ -15,7 +16,7 @@ func (d *decision) records(t model.RecordType, set model.RecordSet) (records []m
 	case set.Type != "":
 		records = []model.RecordSet{set}
 	}
-	if !d.standing && !d.Undeletable {
+	if !d.fallback && !d.Undeletable {
 		return records
 	}
 	// A guardrail may refuse to delete a target that has just been in use. Without its alias, it answers nobody.
@@ -115,7 +116,7 @@ func (d *decision) changesThatFit(next stored.Marker) ([]model.Change, *stored.M
 	next.Parked = false
 	if d.Marker != nil {
 		next.Groups = slices.Compact(slices.Sorted(slices.Values(slices.Concat(next.Groups, d.Marker.Groups))))
-		next.Routed = next.Routed || d.Marker.Routed
+		next.Routed, next.Policy = next.Routed || d.Marker.Routed, cmp.Or(next.Policy, d.Marker.Policy)
 	}
 	return d.changes([]model.RecordType{chosen}, next)
 }

@@ -44,6 +44,8 @@ type claim struct {
 	due bool
 	// unready is set when the member is in service, but its rule's readiness does not vouch for it.
 	unready bool
+	// aside is set when its group is kept out of the name for its routing.
+	aside bool
 }
 
 // isShared reports whether the claim is on a shared name's addresses, which routing and readiness act on.

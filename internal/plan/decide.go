@@ -36,8 +36,8 @@ type decision struct {
 	conflict string
 
 	routing *routing
-	// standing is set to leave the routing as it is, and change only the values.
-	standing bool
+	// fallback is set to leave the routing as it is, and change only the values.
+	fallback bool
 
 	wanted []model.RecordSet
 	// displaced are claimed values whose members keep the ones that they had before a typo.
@@ -55,8 +55,8 @@ type decision struct {
 
 func (p *Planner) begin(key Key) *decision { return p.beginAs(key, false) }
 
-func (p *Planner) beginAs(key Key, standing bool) *decision {
-	d := &decision{Name: p.store.Name(key), p: p, zone: p.store.Zone(key.Zone), key: key, standing: standing}
+func (p *Planner) beginAs(key Key, fallback bool) *decision {
+	d := &decision{Name: p.store.Name(key), p: p, zone: p.store.Zone(key.Zone), key: key, fallback: fallback}
 	d.prior = d.Marker
 	d.claims = d.trustedClaims()
 	d.limitGroups()
@@ -156,13 +156,13 @@ func byName(a, b *group) int { return strings.Compare(a.Name, b.Name) }
 
 func (p *Planner) decide(key Key) *decision { return p.finish(p.begin(key)) }
 
-// Standing returns a name's edit with its routing left as it is, or nil if that
+// Fallback returns a name's edit with its routing left as it is, or nil if that
 // leaves none. It lets addresses come and go while Route 53 refuses the routing.
-func (p *Planner) Standing(key Key) *Edit { return p.finish(p.beginAs(key, true)).edit }
+func (p *Planner) Fallback(key Key) *Edit { return p.finish(p.beginAs(key, true)).edit }
 
 func (p *Planner) finish(d *decision) *decision {
 	d.decided = d.Known() && d.described()
-	if !d.decided || len(d.claims) == 0 && d.Marker == nil {
+	if !d.decided || len(d.claims) == 0 && d.Marker == nil && !d.hasShares() {
 		return d
 	}
 	for i := range d.claims {
@@ -186,6 +186,8 @@ func (p *Planner) finish(d *decision) *decision {
 	}
 	return d
 }
+
+func (d *decision) hasShares() bool { return d.routing != nil && len(d.routing.mine) > 0 }
 
 // needsMeltwater reports whether only a tag that this process does not read asks for the name.
 func (d *decision) needsMeltwater() bool {

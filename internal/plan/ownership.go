@@ -81,9 +81,8 @@ func (d *decision) ownShares(t model.RecordType) (has bool) {
 	mine := slices.DeleteFunc(slices.Clone(d.routing.mine), func(set model.RecordSet) bool { return !ofType(set) })
 	has = slices.ContainsFunc(mine, func(set model.RecordSet) bool { return set.Routed })
 	if slices.ContainsFunc(d.routing.seized, ofType) {
-		if d.anyGroup(func(g *group) bool { return g.Partial }) {
-			// Adoption drops every value that no claim asks for, and some claims are missing.
-			d.blocked = append(d.blocked, t)
+		if d.checkOthers(t); slices.Contains(d.blocked, t) {
+			d.routing.seizedMarkers = nil
 			return true
 		}
 		d.adopted = true

@@ -180,7 +180,7 @@ func (p *Planner) touchMarked(g *group) {
 func (p *Planner) touchDomain(domain Key) {
 	p.renumber = true
 	for name, n := range p.store.Zone(domain.Zone).Names() {
-		if n.Marker != nil && rules.Within(name, domain.Name) {
+		if (n.Marker != nil || len(n.Beside) > 0 || len(n.Sets) > 0 && n.Sets[0].Routed) && rules.Within(name, domain.Name) {
 			p.touch(Key{Zone: domain.Zone, Name: name})
 		}
 	}

@@ -69,10 +69,7 @@ func (d *decision) keepUnreadyOut() {
 	}
 	d.claims = slices.Clone(d.claims)
 	for _, t := range addressTypes {
-		published := d.folded(t).Values
-		if plain := model.FindSet(d.Sets, t); !plain.Routed {
-			published = canonicalSet(plain).Values
-		}
+		published := d.answering(t)
 		for i := range d.claims {
 			if c := &d.claims[i]; c.kind == t && waits(c) {
 				if _, stays := slices.BinarySearch(published, c.value); !stays && c.member.Check == model.CheckFails {

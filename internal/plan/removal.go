@@ -79,7 +79,7 @@ func (d *decision) keepsFor(g *group, use addressUse, t model.RecordType, value 
 		return d.hold()
 	case !own && (claimed || phase == model.PhaseLeaving || phase == model.PhaseRefreshing):
 		reason = sharedFitness(m, t == model.SRV).reason
-		if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.member == m && c.unready }); i >= 0 {
+		if i := slices.IndexFunc(d.claims, func(c claim) bool { return c.member == m && (c.unready || c.aside) }); i >= 0 {
 			reason = d.claims[i].reason
 		}
 	case claimed && !g.numbering.unknown:

@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	"dnsd/internal/model"
 	"dnsd/internal/rules"
-	"dnsd/internal/stored"
 )
 
 // routing is what a decision knows of a name's policy. It is nil for a name that
@@ -24,6 +22,8 @@ type routing struct {
 	// was is the published policy, theirs that of the others, and policy the one to have.
 	was, theirs, policy model.Policy
 	wishes              map[*group]wish
+	// present holds the groups that have a member in the name.
+	present map[*group]bool
 	// unsettled is set when the policy is not the one that all groups ask for.
 	unsettled bool
 }
@@ -45,11 +45,12 @@ func (w wish) fits(policy model.Policy) bool {
 // route settles the name's policy, and leaves out the claims that cannot stand under it.
 func (d *decision) route() {
 	routed := func(set model.RecordSet) bool { return set.Type.IsAddress() && set.ID() != "" }
-	if len(d.Beside) == 0 && !slices.ContainsFunc(d.Sets, routed) && !d.anyClaim(func(c *claim) bool { return c.isShared() && c.rule.Routing != rules.Routing{} }) {
+	if len(d.Beside) == 0 && (d.Marker == nil || !d.Marker.Routed && len(d.Marker.Weights) == 0) && !slices.ContainsFunc(d.Sets, routed) && !d.anyClaim(func(c *claim) bool { return c.isShared() && c.rule.Routing != rules.Routing{} }) {
 		return
 	}
 	d.routing = &routing{wishes: map[*group]wish{}}
 	d.sortShares()
+	d.routing.present = d.presentGroups()
 	for i := range d.claims {
 		if c := &d.claims[i]; c.kind.IsAddress() && !c.group.Deleting {
 			// Of two rules of one group, the one that is routed counts.
@@ -68,40 +69,23 @@ func (d *decision) wishOf(c *claim) wish {
 	}
 	asked := c.rule.Routing
 	if asked.Policy != model.Plain && !d.key.HasRoomForTargets() {
-		d.groupProblem(c.group, model.ProblemLimit, "the name is too long to be routed", "Shorten it to 220 characters")
+		d.groupProblem(c.group, model.ProblemLimit, "the name is too long to be routed", "Shorten it to 219 characters")
 		asked = rules.Routing{KeepPolicy: true, Mistyped: true}
 	}
-	standing, stands := d.standingRoute(c.group.hash(d.key.Zone))
+	published, has := d.publishedRoute(c.group.hash(d.key.Zone))
 	w, paused := wish{Route: asked.Route}, c.group.config.Paused
+	// With no other group on the name, there is nobody to take lookups from.
+	stays := has || d.lists(c.group) && (!asked.Mistyped || len(d.groups) == 1)
 	switch {
-	case (asked.KeepPolicy || paused) && stands:
-		w.Policy, w.Weight = standing.Policy, standing.Weight
+	case (asked.KeepPolicy || paused) && stays:
+		w.Policy, w.Weight = published.Policy, published.Weight
 	case asked.Mistyped, paused:
 		w.Weight, w.unknown = 0, true
 	}
-	if asked.KeepCheck || paused || d.standing {
-		w.HealthCheck = standing.HealthCheck
+	if asked.KeepCheck || paused || d.fallback {
+		w.HealthCheck = published.HealthCheck
 	}
 	return w
-}
-
-// standingRoute returns how a group's members are routed now, and whether the name has the group.
-func (d *decision) standingRoute(group string) (route model.Route, stands bool) {
-	if d.Marker == nil || !slices.Contains(d.Marker.Groups, group) || !slices.ContainsFunc(d.Marker.Types, model.RecordType.IsAddress) {
-		return model.Route{Weight: rules.DefaultWeight}, false
-	}
-	route, label := model.Route{Policy: d.routing.was, Weight: rules.DefaultWeight}, stored.AllLabel
-	if route.Policy == model.Weighted {
-		label = group
-	}
-	if i := slices.IndexFunc(d.Marker.Weights, func(w stored.Weight) bool { return w.Group == group }); i >= 0 {
-		route.Weight = d.Marker.Weights[i].Weight
-	}
-	id := stored.ShareID(d.zone.Owner, label)
-	if i := slices.IndexFunc(d.routing.mine, func(set model.RecordSet) bool { return set.ID() == id }); i >= 0 {
-		route = d.routing.mine[i].Routing.Route
-	}
-	return route, true
 }
 
 // choosePolicy takes the policy that the groups agree on. If they do not, or it
@@ -111,9 +95,13 @@ func (d *decision) choosePolicy() {
 	groups := slices.SortedFunc(maps.Keys(r.wishes), byName)
 	asked, agreed := r.agreed(groups)
 	published := r.was != model.Plain || d.Marker != nil && !d.Marker.Parked && slices.ContainsFunc(d.Marker.Types, model.RecordType.IsAddress)
+	if asked == model.Plain && r.was == model.Weighted && r.crowded {
+		// The canary has gone, but others keep the name weighted.
+		asked = model.Weighted
+	}
 	clashes := r.theirs != model.Plain && asked != r.theirs
 	known := slices.ContainsFunc(groups, func(g *group) bool { return !r.wishes[g].unknown })
-	r.unsettled = !agreed || !known || published && (clashes || d.standing)
+	r.unsettled = !agreed || !known || published && (clashes || d.fallback)
 	switch {
 	case !r.unsettled:
 		r.policy = asked
@@ -159,38 +147,6 @@ func (d *decision) reportDisagreement(groups []*group) {
 		"Give all of them the same dnsd:routing, or only weights")
 }
 
-// admit keeps out the groups that are new to the name and do not fit its policy:
-// a canary with a mistyped weight must not get a full part of the lookups. It
-// also keeps the name from being parked where that would shut others out.
-func (d *decision) admit() {
-	r := d.routing
-	admitted := func(g *group) bool { w, wishes := r.wishes[g]; return wishes && (w.fits(r.policy) || d.lists(g)) }
-	d.claims = slices.Clone(d.claims)
-	// Under the routing that Route 53 refuses, a newcomer would get all lookups once the others are empty.
-	others := d.anyClaim(func(c *claim) bool { return admitted(c.group) && (!d.standing || c.isShared() && c.rank >= rankLastResort) })
-	if others || d.heldForOthers() {
-		d.claims = slices.DeleteFunc(d.claims, func(c claim) bool { return c.kind.IsAddress() && !c.group.Deleting && !admitted(c.group) })
-	}
-	for g, w := range r.wishes {
-		if standing, stands := d.standingRoute(g.hash(d.key.Zone)); stands && r.unsettled && !w.fits(r.policy) {
-			r.wishes[g] = wish{Route: standing}
-		}
-	}
-	for i := range d.claims {
-		c := &d.claims[i]
-		if w := r.wishes[c.group]; r.crowded || (w.Policy != model.Plain || w.unknown) && !c.rule.Empty.Park {
-			if c.parkable = false; c.member == nil {
-				c.rank = rankOut
-			}
-		}
-	}
-}
-
-// heldForOthers reports whether a group that a typo keeps from asking for the name is published in it.
-func (d *decision) heldForOthers() bool {
-	return d.Marker != nil && slices.ContainsFunc(d.Marker.Groups, func(hash string) bool { g := d.groupOf(hash); return g != nil && g.mistyped() })
-}
-
 // policyFor returns the policy under which some addresses are to be published.
 func (d *decision) policyFor(values *valuesByType) model.Policy {
 	r := d.routing
@@ -224,25 +180,6 @@ func (d *decision) winners(t model.RecordType) map[string]*claim {
 		}
 	}
 	return claims
-}
-
-// markRouting completes the marker for the wanted sets.
-func (d *decision) markRouting(next *stored.Marker) {
-	r := d.routing
-	next.Routed = r.crowded || slices.ContainsFunc(d.wanted, func(set model.RecordSet) bool { return len(set.Shares) > 0 })
-	for g, w := range r.wishes {
-		hash := g.hash(d.key.Zone)
-		switch {
-		case w.Policy != model.Weighted || !slices.Contains(next.Groups, hash):
-		case next.Routed:
-			next.Weights = append(next.Weights, stored.Weight{Group: hash, Weight: w.Weight})
-		case !r.unsettled && !d.parked && len(d.doubts) == 0 && !d.held:
-			// A plain name lists only the groups that may be in it as it is.
-			next.Groups = slices.DeleteFunc(next.Groups, func(listed string) bool { return listed == hash && len(d.wanted) > 0 })
-		}
-	}
-	slices.SortFunc(next.Weights, func(a, b stored.Weight) int { return strings.Compare(a.Group, b.Group) })
-	next.Weights = next.Weights[:min(len(next.Weights), model.MaxShares)]
 }
 
 func describe(policy model.Policy) string {

@@ -13,7 +13,10 @@ import (
 // other share is somebody else's even then: it may be another region's.
 func (d *decision) sortShares() {
 	r := d.routing
-	takenOwners, takenIDs := d.seizable()
+	takenOwners, takenSets := d.seizable()
+	if d.Marker != nil {
+		r.was = d.Marker.Policy
+	}
 	for _, set := range slices.Concat(d.Sets, d.Beside) {
 		owner := stored.OwnerOf(set)
 		switch {
@@ -27,7 +30,7 @@ func (d *decision) sortShares() {
 			if set.Routed {
 				r.was = set.Routing.Policy
 			}
-		case takenOwners[owner] || owner == "" && takenIDs[set.ID()]:
+		case takenOwners[owner] || owner == "" && slices.ContainsFunc(takenSets, set.Is):
 			r.mine, r.seized = append(r.mine, set), append(r.seized, set)
 		case set.Routed:
 			r.others = append(r.others, set)
@@ -45,11 +48,12 @@ func (d *decision) asksFor(t model.RecordType) bool {
 }
 
 // seizable returns the other owners, and the hand-made sets, that --adopt may take the place of.
-func (d *decision) seizable() (owners, ids map[string]bool) {
-	if !slices.Contains(d.p.opts.Adopt, d.key.Name) || d.p.opts.Purge {
+func (d *decision) seizable() (owners map[string]bool, sets []model.RecordSet) {
+	// Adoption drops every value that no claim asks for, so all members must be known.
+	if !slices.Contains(d.p.opts.Adopt, d.key.Name) || d.p.opts.Purge || d.anyGroup(func(g *group) bool { return g.Partial }) {
 		return nil, nil
 	}
-	owners, ids = map[string]bool{}, map[string]bool{}
+	owners = map[string]bool{}
 	for _, set := range d.Sets {
 		if set.ID() == "" || set.Routing.Policy == model.OtherPolicy {
 			continue
@@ -62,12 +66,12 @@ func (d *decision) seizable() (owners, ids map[string]bool) {
 		switch owner := stored.OwnerOf(set); {
 		case !replaced || owner == d.zone.Owner:
 		case owner == "":
-			ids[set.ID()] = true
+			sets = append(sets, set)
 		case d.p.opts.TakeOver && !d.hasNewerMarker(owner):
 			owners[owner] = true
 		}
 	}
-	return owners, ids
+	return owners, sets
 }
 
 func (d *decision) hasNewerMarker(owner string) bool {

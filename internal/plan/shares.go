@@ -82,7 +82,7 @@ func (s sharer) share(set model.RecordSet) model.RecordSet {
 	var values []string
 	for _, label := range slices.Sorted(maps.Keys(parts)) {
 		share := model.Share{Route: s.routeOf(label), ID: stored.ShareID(s.zone.Owner, label), Values: parts[label]}
-		if s.taken(share.Location) {
+		if s.occupied(share.Location) {
 			continue
 		}
 		set.Shares = append(set.Shares, s.named(share))
@@ -92,7 +92,7 @@ func (s sharer) share(set model.RecordSet) model.RecordSet {
 		values = append(values, share.Values...)
 	}
 	if values = slices.Compact(slices.Sorted(slices.Values(values))); len(values) < len(set.Values) && s.policy != model.Weighted {
-		s.reportConflict(fmt.Sprintf("somebody else has the name's share for %s, and Route 53 allows only one", s.p.store.Owner.Region),
+		s.reportConflict(fmt.Sprintf("somebody else has the name's share for %s, and Route 53 allows only one for each place", s.p.store.Owner.Region),
 			"Have one owner manage all of the region's groups, delete that share, or take it with dnsd sync --adopt "+s.key.Name)
 	}
 	set.Values = values
@@ -111,8 +111,8 @@ func (s sharer) routeOf(label string) model.Route {
 	route := model.Route{Policy: s.policy}
 	switch s.policy {
 	case model.Weighted:
-		standing, _ := s.standingRoute(label)
-		route.Weight, route.HealthCheck = standing.Weight, standing.HealthCheck
+		published, _ := s.publishedRoute(label)
+		route.Weight, route.HealthCheck = published.Weight, published.HealthCheck
 		if w, wishes := s.routing.wishes[s.groupOf(label)]; wishes && w.Policy == model.Plain && !w.unknown {
 			route.Weight, route.HealthCheck = rules.DefaultWeight, ""
 		} else if wishes && (w.Policy == model.Weighted || w.unknown) {
@@ -125,7 +125,7 @@ func (s sharer) routeOf(label string) model.Route {
 		if label == stored.AllLabel {
 			route.Location = model.Everywhere
 		}
-		if label == stored.AllLabel && s.taken(model.Everywhere) {
+		if label == stored.AllLabel && s.occupied(model.Everywhere) {
 			route.Location = s.p.store.Owner.Region
 		}
 	default:
@@ -155,7 +155,7 @@ func (s sharer) regionCheck() string {
 	return ""
 }
 
-func (s sharer) taken(location string) bool {
+func (s sharer) occupied(location string) bool {
 	return location != "" && slices.ContainsFunc(s.routing.others, func(set model.RecordSet) bool { return set.Type == s.kind && set.Routing.Location == location })
 }
 

@@ -221,7 +221,6 @@ func (p *Planner) Reduced(key Key, include func(Step) bool) *Edit {
 		d.parkMeanwhile()
 	}
 	if next.Parked = d.parked; d.routing != nil {
-		next.Weights = nil
 		d.markRouting(next)
 	}
 	if d.Marker != nil {

@@ -210,7 +210,7 @@ func (p *Planner) drainedName(key Key) DrainedName {
 	name.Idle = d.conflict != "" && d.Marker == nil
 	// During a freeze, the name may have been served, deleted and made again.
 	traceless := past.Expires.IsZero() || !p.store.Thawed.IsZero()
-	if (d.Marker == nil || d.Marker.Parked) && traceless && len(p.claims[key]) > 0 {
+	if (d.Marker == nil || d.Marker.Parked || len(d.Marker.Types) == 0) && traceless && len(p.claims[key]) > 0 {
 		lowest := slices.MinFunc(p.claims[key], func(a, b claim) int { return cmp.Compare(a.rule.TTL, b.rule.TTL) })
 		name.TTL = time.Duration(lowest.rule.TTL) * time.Second
 	}

@@ -69,7 +69,7 @@ func (d *decision) wantValues(values *valuesByType) {
 			set.Values = d.limit(t, values[i], d.capacity(), nil)
 		} else {
 			s := d.sharer(t, policy)
-			set.Values = d.limit(t, values[i], s.capacity(), s.part)
+			set.Values = d.limit(t, values[i], s.sharedCapacity(), s.part)
 			set = s.share(set)
 		}
 		if len(set.Values) > 0 {
@@ -129,7 +129,7 @@ func (d *decision) ttl(t model.RecordType) int64 {
 	ttl := int64(math.MaxInt64)
 	for i := range d.claims {
 		switch c := &d.claims[i]; {
-		case family(c.kind) != family(t) || c.group.Deleting || c.group.config.Paused:
+		case family(c.kind) != family(t) || c.aside || c.group.Deleting || c.group.config.Paused:
 		case c.rule.KeepTTL:
 			ttl = min(ttl, published)
 		default:
@@ -166,9 +166,9 @@ func (d *decision) capacity() model.Size {
 	}
 }
 
-// capacity returns how much one swap of all shares can carry.
-func (s sharer) capacity() model.Size {
-	size := s.decision.capacity()
+// sharedCapacity returns how much one swap of all shares can carry.
+func (s sharer) sharedCapacity() model.Size {
+	size := s.capacity()
 	switch s.policy {
 	case model.ByAZ:
 		// Each value is in two shares.

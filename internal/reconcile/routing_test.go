@@ -110,6 +110,8 @@ func TestAnEmptyRoutedNameIsParkedOnlyOnRequestAndAlone(t *testing.T) {
 		w.Terminate(member.ID)
 		w.SetDesired("web", 1)
 		w.wantShares(promptly)
+		w.SetDesired("web", 0)
+		time.Sleep(interval)
 		w.wantEmpty(w.zone)
 		w.SetTag("web", "dnsd:empty", "park")
 		w.wantShares(interval, "plain: "+parked)

@@ -46,8 +46,8 @@ func TestAMistakeLeavesTheRoutingAndFollowsTheFleet(t *testing.T) {
 			scenario(t, func(w *world) {
 				main := w.group("main", web, 2)
 				w.group("canary", web, 0, "dnsd:weight", "5")
-				d := w.start()
 				mistype(w)
+				d := w.start()
 				w.neverPlainWith(w.Launch("canary", launch{}))
 				w.Terminate(main[0].ID)
 				w.wantShares(interval, share("plain", main[1]))

@@ -53,7 +53,8 @@ type Marker struct {
 	Homes       []Home   // by slot
 	// Routed is set on a marker that can stand beside those of other owners.
 	Routed bool
-	// Weights are those of the groups that have one, in order. They outlast a share that empties.
+	// Policy and Weights, in order of group, outlast the shares.
+	Policy  model.Policy
 	Weights []Weight
 	// Unknown holds the fields that a later release has added, which are written back as they are.
 	Unknown []string
@@ -73,12 +74,14 @@ type Weight struct {
 }
 
 // Empty reports whether the marker has nothing to say, and so need not exist.
-func (m *Marker) Empty() bool { return len(m.Types)+len(m.Holders)+len(m.Homes) == 0 }
+func (m *Marker) Empty() bool {
+	return len(m.Types)+len(m.Holders)+len(m.Homes) == 0 && m.Policy == model.Plain
+}
 
 // Says reports whether two markers make the same statement about a name.
 func (m *Marker) Says(other *Marker) bool {
 	return m.Owner == other.Owner && m.Own == other.Own && m.Parked == other.Parked && m.Meltwater == other.Meltwater &&
-		m.Routed == other.Routed && slices.Equal(m.Weights, other.Weights) &&
+		m.Routed == other.Routed && m.Policy == other.Policy && slices.Equal(m.Weights, other.Weights) &&
 		slices.Equal(m.Types, other.Types) && slices.Equal(m.Groups, other.Groups) && slices.Equal(m.Holders, other.Holders) && slices.Equal(m.Homes, other.Homes)
 }
 
@@ -97,7 +100,7 @@ func (m *Marker) flags() map[byte]*bool {
 }
 
 func (m *Marker) needsVersion2() bool {
-	return m.Routed || len(m.Homes)+len(m.Weights)+len(m.Unknown) > 0
+	return m.Routed || m.Policy != model.Plain || len(m.Homes)+len(m.Weights)+len(m.Unknown) > 0
 }
 
 func (m *Marker) fields() []string {
@@ -128,6 +131,9 @@ func (m *Marker) fields() []string {
 	}
 	for groups := range slices.Chunk(m.Groups, groupsPerField) {
 		fields = append(fields, "g="+strings.Join(groups, ","))
+	}
+	if m.Policy != model.Plain {
+		fields = append(fields, "r="+string(m.Policy))
 	}
 	for chunk := range slices.Chunk(m.Weights, weightsPerField) {
 		weights := make([]string, len(chunk))
@@ -236,6 +242,9 @@ func (m *Marker) parseField(field string) bool {
 			m.Groups = append(m.Groups, group)
 			ok = ok && isHash(group, GroupHashLength)
 		}
+	case "r":
+		m.Policy = model.Policy(value)
+		return slices.Contains([]model.Policy{model.Weighted, model.Latency, model.ByAZ, model.MultiValue}, m.Policy)
 	case "w":
 		for item := range strings.SplitSeq(value, ",") {
 			group, digits, _ := strings.Cut(item, ":")

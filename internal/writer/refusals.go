@@ -3,6 +3,7 @@ package writer
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"dnsd/internal/facts"
@@ -185,6 +186,12 @@ func (z *Zone) Problems() (problems []model.Problem) {
 		problems = append(problems, problem)
 	}
 	const remedy = "Check dnsd's IAM policy, and the zone's record protections and guardrails"
+	remedyFor := func(reason string) string {
+		if strings.Contains(strings.ToLower(reason), "health check") {
+			return "Correct dnsd:health-check; the check must be in the zone's account"
+		}
+		return remedy
+	}
 	r := &z.refusals
 	wholeZone := r.stalled() && len(r.refused) > 0
 	if wholeZone {
@@ -195,7 +202,7 @@ func (z *Zone) Problems() (problems []model.Problem) {
 	}
 	for name, refused := range r.refused {
 		if refused.times > 1 && !wholeZone {
-			add(model.ProblemRefused, name, "Route 53 refuses the write: "+refused.reason, remedy)
+			add(model.ProblemRefused, name, "Route 53 refuses the write: "+refused.reason, remedyFor(refused.reason))
 		}
 	}
 	for name, u := range r.undeletable {
