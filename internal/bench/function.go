@@ -65,17 +65,35 @@ func (r *functionRig) events(group string, cold bool) string {
 }
 
 func function() {
-	for _, template := range []string{"{id}", "web"} {
+	for _, c := range []struct{ template, routing string }{{"{id}", ""}, {"web", ""}, {"web", "az"}} {
 		r := newFunctionRig(9000)
-		r.group("web", template, 0, 0)
-		report("function, cold start to the write, "+template, "%s", r.events("web", true))
-		report("function, warm event to the write, "+template, "%s", r.events("web", false))
+		r.group("web", c.template, 0, 0)
+		r.SetTag("web", "dnsd:routing", c.routing)
+		report("function, cold start to the write, "+c.template+" "+c.routing, "%s", r.events("web", true))
+		report("function, warm event to the write, "+c.template+" "+c.routing, "%s", r.events("web", false))
 		r.close()
 	}
 	functionBurst()
 	for _, records := range []int{10, 9000} {
 		idlePasses(records)
 	}
+}
+
+func functionFleet() {
+	const groups, perGroup = 50, 80
+	r := newFunctionRig(0)
+	defer r.close()
+	for i := range groups {
+		r.group(fmt.Sprint("g", i), "{id}", 0, perGroup)
+	}
+	r.publish()
+	report("function, 4000 instances: cold start to the write", "%s", r.events("g7", true))
+	report("function, 4000 instances: warm event to the write", "%s", r.events("g7", false))
+	r.lambda.Recycle()
+	time.Sleep(refill)
+	began := time.Now()
+	must(r.lambda.Invoke(r.ctx, lambdasim.Scheduled))
+	report("function, 4000 instances: an idle pass, cold", "%s, peak memory %s", rounded(time.Since(began)), peakMemory(r.process))
 }
 
 func functionBurst() {

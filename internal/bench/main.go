@@ -46,8 +46,8 @@ func main() {
 		{"baseline", baseline},
 		{"audit", duringAudit}, {"backlog", behindBacklog}, {"large-group", intoLargeGroup},
 		{"groups", manyGroups}, {"zones", manyZones}, {"pool", largePool}, {"slots", slots}, {"routed", routed}, {"steady", steadyEvents}, {"hooks", manyHooks},
-		{"old-limit", oldLimit}, {"neighbour", neighbour}, {"commands", commands}, {"start", atTheStart}, {"scale", scale},
-		{"function", function},
+		{"old-limit", oldLimit}, {"neighbour", neighbour}, {"commands", commands}, {"lint", lints}, {"start", atTheStart}, {"scale", scale},
+		{"function", function}, {"fleet-function", functionFleet},
 	} {
 		if selected.MatchString(b.name) {
 			b.run()

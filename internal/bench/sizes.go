@@ -28,10 +28,11 @@ func commands() {
 			time.Sleep(3 * time.Second)
 			began := time.Now()
 			check(r.command(args...).Run())
-			report(fmt.Sprintf("%s, %d names", args[0], names), "%s", rounded(time.Since(began)))
+			report(fmt.Sprintf("%.20s, %d names", strings.Join(args, " "), names), "%s", rounded(time.Since(began)))
 		}
 		timed("plan")
 		timed("status")
+		timed("status", r.Groups()[0].Instances[0].ID+"."+domain(0))
 		timed("sync")
 		timed("whoami", "--instance", r.Groups()[0].Instances[0].ID)
 		r.settle()
@@ -43,9 +44,38 @@ func commands() {
 		timed("purge", "--yes")
 		r.close()
 	}
+}
+
+func lints() {
 	for _, groups := range []int{1, 2500} {
 		lint(groups)
 	}
+	lintFolder()
+}
+
+// lintFolder lints copies of the shipped templates among ten times as many other files, as in cdk.out.
+func lintFolder() {
+	const copies, othersEach = 200, 50
+	folder, size := filepath.Join(scratch, "templates"), 0
+	templates := must(filepath.Glob("deploy/cloudformation/*.yaml"))
+	other := []byte(`{"name": "asset", "files": [` + strings.Repeat(`"index.js", `, 1000) + `""]}`)
+	for i := range copies {
+		sub := filepath.Join(folder, fmt.Sprint(i))
+		check(os.MkdirAll(sub, 0o700))
+		for _, path := range templates {
+			text := must(os.ReadFile(path))
+			size += len(text)
+			check(os.WriteFile(filepath.Join(sub, filepath.Base(path)), text, 0o600))
+		}
+		for j := range othersEach {
+			check(os.WriteFile(filepath.Join(sub, fmt.Sprint(j, ".json")), other, 0o600))
+		}
+	}
+	r := newRig(awssim.Config{}, 0)
+	defer r.close()
+	began := time.Now()
+	check(r.command("lint", folder).Run())
+	report(fmt.Sprintf("lint, %d templates of %d MB among %d files", copies*len(templates), size/1e6, copies*othersEach), "%s", rounded(time.Since(began)))
 }
 
 func lint(groups int) {
@@ -71,6 +101,10 @@ func scale() {
 	for _, names := range []int{4000, 40000} {
 		r := published(names)
 		started := time.Now()
+		check(r.command("status", r.Groups()[0].Instances[0].ID+"."+domain(0)).Run())
+		report(fmt.Sprint(names, " instances: status of one name"), "%s", rounded(time.Since(started)))
+		time.Sleep(refill / 3)
+		started = time.Now()
 		ready := r.start()
 		until(func() bool { return r.managed() == names })
 		whole := time.Since(started)

@@ -77,6 +77,7 @@ Type yes to go on: `, identity.ARN, cfg.Region, t.name, f.InstanceType, f.Subnet
 	}
 	fmt.Fprintln(out)
 	t.checkAssumptions(ctx)
+	t.checkRouting(ctx)
 	t.playStory(ctx)
 	interrupted := ctx.Err() != nil
 	t.cleanUp(context.WithoutCancel(ctx))

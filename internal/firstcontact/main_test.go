@@ -53,7 +53,7 @@ func TestTheReportSaysHowRoute53Behaves(t *testing.T) {
 		"order of values: refused":  {DeleteComparesValueOrder: true, ReordersValues: true, UnknownGroupIsError: true, BusyUntilInSync: true, ShortPages: true},
 	} {
 		report, err := attempt{quirks: quirks, answer: "Yes\r\n", subnet: "subnet-1"}.try(t)
-		if t.Log(report); err != nil || !strings.Contains(report, want) || !strings.HasSuffix(report, "All 15 checks held.\n") {
+		if t.Log(report); err != nil || !strings.Contains(report, want) || !strings.HasSuffix(report, "All 22 checks held.\n") {
 			t.Errorf("want %q: %v", want, err)
 		}
 	}

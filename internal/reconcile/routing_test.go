@@ -209,7 +209,7 @@ func TestLargeRoutedNamesFitARequestAndKeepTheCanary(t *testing.T) {
 		w.group("canary", web, 0, "dnsd:weight", "5", "dnsd:address", "private ipv6")
 		canary := w.LaunchMany("canary", 1, launch{IPv6: true})
 		time.Sleep(interval)
-		if !slices.Contains(w.shares("web", "A"), share("weight 5", canary...)) || !slices.Contains(w.shares("web", "AAAA"), "weight 5: "+canary[0].IPv6) {
+		if !slices.Contains(w.shares("A"), share("weight 5", canary...)) || !slices.Contains(w.shares("AAAA"), "weight 5: "+canary[0].IPv6) {
 			w.t.Fatal("the canary is crowded out")
 		}
 		w.ForceDeleteGroup("canary")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
@@ -24,10 +23,10 @@ func share(route string, members ...awssim.Instance) string {
 	return route + ": " + strings.Join(slices.Sorted(slices.Values(private(members...))), " ")
 }
 
-// shares returns each set at a name as a resolver would get it, with its route.
-func (w *world) shares(name, recordType string) (shares []string) {
+// shares returns each set at web.example.com as a resolver would get it, with its route.
+func (w *world) shares(recordType string) (shares []string) {
 	for _, set := range w.Records(w.zone) {
-		if set.Name != strings.Replace(full(name), "*", `\052`, 1)+"." || set.Type != recordType {
+		if set.Name != web+"." || set.Type != recordType {
 			continue
 		}
 		route := set.Region + set.Location
@@ -54,22 +53,20 @@ func (w *world) shares(name, recordType string) (shares []string) {
 func (w *world) wantShares(after time.Duration, shares ...string) {
 	w.t.Helper()
 	time.Sleep(after)
-	if diff := cmp.Diff(slices.Sorted(slices.Values(shares)), w.shares("web", "A"), cmpopts.EquateEmpty()); diff != "" {
+	if diff := cmp.Diff(slices.Sorted(slices.Values(shares)), w.shares("A"), cmpopts.EquateEmpty()); diff != "" {
 		w.t.Fatalf("shares (-want +got):\n%s", diff)
 	}
 }
 
 // keepAnswering fails the test if a write leaves web.example.com without an
-// answer, or with a share that is empty or parked, until stop is called.
-func (w *world) keepAnswering() (stop func()) {
-	var stopped atomic.Bool
+// answer, or with a share that is empty or parked.
+func (w *world) keepAnswering() {
 	w.OnWrite(func(awssim.Write) {
-		shares := w.shares("web", "A")
-		if !stopped.Load() && (len(shares) == 0 || slices.ContainsFunc(shares, func(s string) bool { return strings.HasSuffix(s, ": ") || strings.Contains(s, parked) })) {
+		shares := w.shares("A")
+		if len(shares) == 0 || slices.ContainsFunc(shares, func(s string) bool { return strings.HasSuffix(s, ": ") || strings.Contains(s, parked) }) {
 			w.t.Errorf("a write has left the name with %q", shares)
 		}
 	})
-	return func() { stopped.Store(true) }
 }
 
 // neverPlainWith fails the test if a member is ever in a plain record at web.example.com.

@@ -115,7 +115,7 @@ type settings map[string]model.Tag
 
 type parser struct {
 	Config
-	group string
+	group  string
 	labels map[string]settings
 	// keysInDoubt are the folded keys of the tags that belong to no rule.
 	keysInDoubt []string
@@ -169,8 +169,9 @@ func (p *parser) file(key string, tag model.Tag) {
 		p.hold(tag, fault{"this setting belongs to the group, not to a rule", "Rename the tag to " + tagPrefix + setting})
 		return
 	case !slices.Contains(ruleSettings, setting) && !slices.Contains(groupSettings, setting):
-		p.holdKey(tag, fault{unknownTag,
+		p.holdKey(tag, fault{"dnsd knows no such tag and ignores it",
 			"Correct or remove it; the settings are " + strings.Join(slices.Concat(ruleSettings, groupSettings), ", ")})
+		p.Problems[len(p.Problems)-1].Ignored = true
 		return
 	}
 	if labels[label] == nil {
@@ -312,7 +313,5 @@ func (f fault) Error() string { return f.detail }
 func TagProblem(group string, tag model.Tag, err error) model.Problem {
 	f := fault{remedy: "Correct the tag"}
 	errors.As(err, &f)
-	return model.Problem{Kind: model.ProblemTag, Group: group, Tag: tag.Key, Value: tag.Value, Detail: err.Error(), Remedy: f.remedy, Ignored: f.detail == unknownTag}
+	return model.Problem{Kind: model.ProblemTag, Group: group, Tag: tag.Key, Value: tag.Value, Detail: err.Error(), Remedy: f.remedy}
 }
-
-const unknownTag = "dnsd knows no such tag and ignores it"

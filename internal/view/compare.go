@@ -98,11 +98,12 @@ func (s side) values(t model.RecordType) []string {
 			values = append(values, "(alias)")
 		}
 		for _, value := range set.Values {
-			if set.Routed {
+			switch {
+			case set.Routed:
 				value += " (routing policy)"
-			} else if len(set.Shares) > 0 {
+			case len(set.Shares) > 0:
 				value += " (" + routesOf(set, value) + ")"
-			} else if s.parked && t.IsAddress() {
+			case s.parked && t.IsAddress():
 				value += " (parked)"
 			}
 			values = append(values, value)
@@ -118,7 +119,7 @@ func routesOf(set model.RecordSet, value string) string {
 	for _, share := range set.Shares {
 		if _, has := slices.BinarySearch(share.Values, value); has {
 			share.HealthCheck, _, _ = strings.Cut(share.HealthCheck, "-")
-			routes = append(routes, share.Route.String())
+			routes = append(routes, share.String())
 		}
 	}
 	slices.Sort(routes)
@@ -142,7 +143,7 @@ func shareLines(n plan.NameReport, limit int) (lines []string) {
 		if share.Percent != nil {
 			line += strconv.FormatFloat(math.Round(*share.Percent*10)/10, 'f', -1, 64) + "%, "
 		}
-		line += share.Route.String() + ": "
+		line += share.String() + ": "
 		switch {
 		case !share.Ours:
 			line += fmt.Sprintf("%q, not this owner's", share.ID)
