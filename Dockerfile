@@ -10,7 +10,7 @@ COPY cmd cmd
 COPY internal internal
 ARG TARGETARCH
 ARG VERSION=v0.0.0-dev
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /dnsd ./cmd/dnsd
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -trimpath -tags lambda.norpc -ldflags "-s -w -X main.version=$VERSION" -o /dnsd ./cmd/dnsd
 
 FROM $RUNTIME_IMAGE
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -16,7 +16,7 @@ export AWS_DEFAULT_REGION = $(AWS_REGION)
 endif
 
 # The version is all that a build knows of its checkout, so one commit gives one binary.
-GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags "-s -w -X main.version=$(VERSION)"
+GO_BUILD = CGO_ENABLED=0 go build -trimpath -buildvcs=false -tags lambda.norpc -ldflags "-s -w -X main.version=$(VERSION)"
 PACK = go run ./internal/pack
 require = $(if $($(1)),,$(error set $(1), as in: make $(MAKECMDGOALS) $(1)=$(2)))
 comma := ,
@@ -46,7 +46,7 @@ bench:
 
 # The template is inside, so that the zip's checksum covers it too.
 zip:
-	GOOS=linux GOARCH=$(ARCH:x86_64=amd64) $(GO_BUILD) -tags lambda.norpc -o dist/bootstrap ./cmd/dnsd
+	GOOS=linux GOARCH=$(ARCH:x86_64=amd64) $(GO_BUILD) -o dist/bootstrap ./cmd/dnsd
 	$(PACK) dist/function.zip bootstrap=dist/bootstrap function.yaml=deploy/cloudformation/function.yaml
 	@rm dist/bootstrap
 

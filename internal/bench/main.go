@@ -35,7 +35,7 @@ func main() {
 	defer func() { check(os.RemoveAll(scratch)) }()
 	if binary == "" {
 		binary = filepath.Join(scratch, "dnsd")
-		build := exec.Command("go", "build", "-trimpath", "-ldflags", "-s -w", "-o", binary, "./cmd/dnsd")
+		build := exec.Command("go", "build", "-trimpath", "-tags", "lambda.norpc", "-ldflags", "-s -w", "-o", binary, "./cmd/dnsd")
 		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 		check(build.Run())
 	}
