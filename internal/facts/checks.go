@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"dnsd/internal/model"
+	"dnsd/internal/pace"
 )
 
 // PutCheck takes in an instance's application status. One that cannot be read is
@@ -33,7 +34,8 @@ func (c *check) status(m *member, barrier time.Time) {
 		return
 	}
 	c.Fresh = c.Fresh && m.Check == m.instance.check
-	if older(m.instance.checked, barrier) {
+	// The status from before a stop or a stay out of service says nothing of now.
+	if barrier = pace.Latest(barrier, m.describeSince, m.instance.changed); older(m.instance.checked, barrier) {
 		c.need(Dep{Kind: OnCheck, Instance: m.ID}, barrier)
 	}
 }

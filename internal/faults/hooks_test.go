@@ -168,10 +168,11 @@ func (w *world) knownCachedUntil(caller string, f fact) time.Time {
 // isStuck reports whether one of a group's names is refused, or has a set that dnsd may not touch.
 //
 // Allowance: a member cannot be taken out of such a name, so its drain ends only
-// when dnsd's patience does.
-func (w *world) isStuck(group string) bool {
+// when dnsd's patience does. A record that takes the name during the drain may be a
+// hand edit of dnsd's, so its TTL counts.
+func (w *world) isStuck(group string, a awssim.Action) bool {
 	for n, s := range w.stakes {
-		if slices.Contains(s.groups, group) && (w.refused(n) || len(w.unmarkedAt(n)) > 0) {
+		if slices.Contains(s.groups, group) && (w.refused(n) || len(w.unmarkedAt(n)) > 0 || w.taken(n) && w.meddled[n].After(a.Started)) {
 			return true
 		}
 	}
@@ -221,7 +222,7 @@ func (w *world) openActions() (open int) {
 				open++
 				// Without the change's id a minute is assumed; no shared name here has a TTL above a minute.
 				limit := recovery + noticeTime + 3*time.Minute
-				if m.State != "running" && a.Transition == awssim.Launching || w.isStuck(g.Name) || a.Transition == awssim.Terminating && w.isUndated(g.Name, a) {
+				if m.State != "running" && a.Transition == awssim.Launching || w.isStuck(g.Name, a) || a.Transition == awssim.Terminating && w.isUndated(g.Name, a) {
 					limit = recovery + noticeTime + patience + w.longestTTL(g.Name)
 				}
 				if w.isOurHook(a.Hook, g) && !g.disowned && time.Since(latest(a.Started, w.disturbed)) > limit {

@@ -224,6 +224,10 @@ func (w *world) reckon() {
 		lacking, surplus := 0, false
 		for name := range p.kept {
 			members, _ := meant.active(meant.group(name))
+			// A holder that is shut down looks like one that is leaving until EC2 has said so.
+			surplus = surplus || slices.ContainsFunc(meant.group(name).Instances, func(m awssim.Instance) bool {
+				return m.LifecycleState == "Terminating" || m.LifecycleState == "Terminating:Wait"
+			})
 			lacking, surplus = lacking+max(0, meant.group(name).Desired-members), surplus || members > meant.group(name).Desired
 		}
 		if !surplus && !slices.ContainsFunc(p.members, isLeaving) && len(p.members) <= p.count && len(meant.vacancies(p)) >= len(meant.unseated(p))+lacking {

@@ -86,6 +86,12 @@ func (w *world) findWrongs() []wrong {
 		if _, theirs := w.foreign[markerOf(n)]; theirs || isTable(n) || w.refused(n) {
 			continue
 		}
+		// Allowance: while a deleted marker cannot be put back, only a replica that saw it knows that the target is dnsd's.
+		if slices.ContainsFunc(w.claims, func(c claim) bool {
+			return c.dnsName == n && c.points() && w.refused(c.target()) && len(w.unmarkedAt(c.target())) > 0
+		}) {
+			continue
+		}
 		if slices.ContainsFunc(claims, func(c claim) bool { return c.dnsName == n && c.route == mistypedRoute }) {
 			wrongs = append(wrongs, w.wrongUnderMistypedRoute(n, published, claims)...)
 			continue

@@ -66,6 +66,21 @@ func TestAMemberJoinsOnceItsCheckPasses(t *testing.T) {
 	})
 }
 
+func TestAMemberThatComesBackNeedsItsCheckToPassAgain(t *testing.T) {
+	scenario(t, func(w *world) {
+		members := w.group("web", web, 2, "dnsd:ready", "checks")
+		for _, m := range members {
+			w.SetApplicationStatus(m.ID, "ok")
+		}
+		w.start()
+		w.Stop(members[0].ID)
+		w.SetApplicationStatus(members[0].ID, "initializing")
+		w.after(3*time.Second, "web", members[1].PrivateIP)
+		w.Start(members[0].ID)
+		w.silent(interval)
+	})
+}
+
 func TestAnUnreadableStatusChangesNothing(t *testing.T) {
 	for name, fault := range map[string]awssim.Fault{
 		"denied": {Code: "UnauthorizedOperation", Status: 403}, "failing": {Code: "InternalError", Status: 500}, "hanging": {Hang: true},
