@@ -43,7 +43,8 @@ func (w *world) stillSince(n dnsName) time.Time {
 	since := latest(s.changed, w.governedSince(n), s.written.fleetChanged)
 	for _, name := range w.concernOf(n).groups {
 		// Held records follow the members although no rule claims them.
-		if w.group(name).held || len(s.groups) == 0 {
+		// A routed marker without records goes when its group no longer expects a member.
+		if w.group(name).held || len(s.groups) == 0 || w.group(name).Desired == 0 {
 			since = latest(since, w.membersChanged[name])
 		}
 	}

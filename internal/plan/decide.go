@@ -26,6 +26,8 @@ type decision struct {
 	groups []*group // behind the name, by claim or by marker
 	// strangers are the hashes in the marker that match no known group.
 	strangers []string
+	// unlisted are the held groups that a lost marker must have listed.
+	unlisted []*group
 	best      [3]rank // the best claim in each family of types
 
 	prior    *stored.Marker    // what the name's records are owned under, if anything
@@ -74,6 +76,9 @@ func (p *Planner) beginAs(key Key, fallback bool) *decision {
 				d.strangers = append(d.strangers, h)
 			}
 		}
+	} else {
+		d.unlisted = d.heldSharers()
+		d.groups = append(d.groups, d.unlisted...)
 	}
 	d.sortGroups()
 	d.route()
@@ -141,7 +146,7 @@ func (d *decision) described() bool {
 // lists reports whether the name's marker has a group among those behind it.
 func (d *decision) lists(g *group) bool {
 	if d.Marker == nil {
-		return false
+		return slices.Contains(d.unlisted, g)
 	}
 	_, listed := slices.BinarySearch(d.Marker.Groups, g.hash(d.key.Zone))
 	return listed
@@ -269,6 +274,9 @@ func (d *decision) nextMarker() *stored.Marker {
 				next.Groups = append(next.Groups, h)
 			}
 		}
+	}
+	for _, g := range d.unlisted {
+		next.Groups = append(next.Groups, g.hash(d.key.Zone))
 	}
 	slices.Sort(next.Groups)
 	next.Groups = slices.Compact(next.Groups)

@@ -36,7 +36,9 @@ func (d *decision) establishOwnership() bool {
 		if d.ownShares(t) {
 			continue
 		}
-		switch asked := d.anyClaim(func(c *claim) bool { return c.kind == t && d.wins(c) }); {
+		// A member that lacks an address of this type is still not the host that a stranger's record leads to.
+		asks := func(c *claim) bool { return c.kind == t && (d.wins(c) || exists && c.own && c.rank != rankOut) }
+		switch asked := d.anyClaim(asks); {
 		case delegation != "":
 			d.blocked = append(d.blocked, t)
 		case exists && !set.Routed && d.mayAdopt(set, named):
@@ -89,6 +91,22 @@ func (d *decision) ownShares(t model.RecordType) (has bool) {
 	}
 	d.own(d.folded(t), mine...)
 	return has
+}
+
+// heldSharers returns the held groups that have a member in the owner's shares.
+// With the marker gone and the tags mistyped, nothing else ties them to the name.
+func (d *decision) heldSharers() (groups []*group) {
+	for _, set := range slices.Concat(d.Sets, d.Beside) {
+		if !set.Type.IsAddress() || stored.OwnerOf(set) != d.zone.Owner {
+			continue
+		}
+		for _, g := range d.p.groups {
+			if g.held() && !g.Deleting && slices.ContainsFunc(canonicalSet(set).Values, func(v string) bool { return g.userOf(v).current() }) {
+				groups = append(groups, g)
+			}
+		}
+	}
+	return groups
 }
 
 // checkOthers blocks a type whose wanted sets cannot stand beside those of others.

@@ -119,3 +119,15 @@ func TestNothingPointsAtANameInConflict(t *testing.T) {
 		w.wantIn(reverse, "2.0.0.10.in-addr.arpa.", "PTR", "etcd-1.example.com.")
 	})
 }
+
+func TestNothingPointsAtANameWhoseOtherAddressIsAStrangers(t *testing.T) {
+	scenario(t, func(w *world) {
+		w.put("etcd-0", "AAAA", "2001:db8::7")
+		w.group("etcd", "etcd-{n}.example.com", 0, "dnsd:srv", "_etcd._tcp.example.com:2380", "dnsd:address", "private ipv6")
+		w.Launch("etcd", launch{})
+		time.Sleep(time.Second)
+		w.Launch("etcd", launch{})
+		w.start()
+		w.wantIn(w.zone, "_etcd._tcp", "SRV", "0 0 2380 etcd-1.example.com.")
+	})
+}

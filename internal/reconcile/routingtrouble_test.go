@@ -305,3 +305,16 @@ func TestAShareThatNobodyAsksForIsNotParkedBesideOthers(t *testing.T) {
 		w.wantShares(35*time.Second, "us-east-1: 10.9.9.9")
 	})
 }
+
+func TestATypoHoldsSharesThatHaveLostTheirMarker(t *testing.T) {
+	scenario(t, func(w *world) {
+		members := w.group("web", web, 2, "dnsd:routing", "latency")
+		w.sync(options{}, 0)
+		w.SetTag("web", "dnsd:name", "web..example.com")
+		w.Remove(w.zone, full("_dnsd.web"), "TXT")
+		w.start()
+		w.wantShares(audit, share("eu-west-1", members...))
+		w.Terminate(members[0].ID)
+		w.wantShares(interval, share("eu-west-1", members[1]))
+	})
+}
