@@ -52,7 +52,9 @@ type fileFinding struct {
 }
 
 func (l *lintCmd) Run(c console) error {
-	if l.JSON && l.Format == "text" {
+	if l.JSON && l.Format == "github" {
+		return badUsage("give either --json or --format github")
+	} else if l.JSON {
 		l.Format = "json"
 	}
 	all, failed := []fileFinding{}, false
@@ -99,27 +101,25 @@ func (l *lintCmd) printFailure(c console, file *lintedFile) {
 
 // lintAll lints the files that are named, and the templates in the folders that are, each once.
 func lintAll(paths []string, in io.Reader) (files []*lintedFile) {
-	seen := map[string]bool{}
+	seen, beneath := map[string]*lintedFile{}, map[string][]*lintedFile{}
 	var work errgroup.Group
 	work.SetLimit(runtime.GOMAXPROCS(0))
 	for _, path := range paths {
 		for _, file := range filesAt(path) {
-			if clean := filepath.Clean(file.path); !seen[clean] {
-				seen[clean], files = true, append(files, file)
+			clean := filepath.Clean(file.path)
+			if seen[clean] == nil {
+				seen[clean], files = file, append(files, file)
 				work.Go(func() error { file.lint(in); return nil })
 			}
+			beneath[file.folder] = append(beneath[file.folder], seen[clean])
 		}
 	}
 	_ = work.Wait() // each file has its own error
-	folders := map[string]bool{}
-	files = slices.DeleteFunc(files, func(file *lintedFile) bool {
-		skipped := file.folder != "" && errors.Is(file.err, cfn.ErrNotTemplate)
-		folders[file.folder] = folders[file.folder] || !skipped
-		return skipped
-	})
+	isTemplate := func(file *lintedFile) bool { return !errors.Is(file.err, cfn.ErrNotTemplate) }
+	files = slices.DeleteFunc(files, func(file *lintedFile) bool { return file.folder != "" && !isTemplate(file) })
 	for _, path := range paths {
 		// A check that silently looks at nothing would pass for ever.
-		if hasTemplates, looked := folders[path]; looked && path != "" && !hasTemplates {
+		if found := beneath[path]; len(found) > 0 && path != "" && !slices.ContainsFunc(found, isTemplate) {
 			files = append(files, &lintedFile{path: path, err: errNoTemplates})
 		}
 	}

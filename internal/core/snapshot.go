@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"dnsd/internal/awsapi"
 	"dnsd/internal/model"
 	"dnsd/internal/pace"
 	"dnsd/internal/plan"
@@ -69,7 +70,7 @@ func (c *Core) Scope() (stored.Owner, []model.Zone) {
 type Snapshot struct {
 	Taken    time.Time
 	LastPass time.Time
-	// UnknownSince is since when some read that is due has had no answer, or zero.
+	// UnknownSince is since when some call that is due has had no answer, or zero.
 	UnknownSince time.Time
 	Owner        stored.Owner
 	Zones        []model.Zone
@@ -98,20 +99,30 @@ func (c *Core) Snapshot(now time.Time) Snapshot {
 	return s
 }
 
-// unknownSince returns when the first of the reads was made that have now been owed an answer for too long.
+// unknownSince returns when the first of the calls was made that have now been owed an answer for too long.
 func (c *Core) unknownSince(now time.Time) (since time.Time) {
 	const patience = 4 * time.Second
 	lanes := slices.Concat([]*lane{c.groups.listing, c.groups.naming}, c.instances.lanes[:])
+	for _, l := range []*lane{c.instances.marking, c.instances.checks.lane} {
+		// These are not tried again once no group needs them, and dnsd does without them if they are denied.
+		if (l.busy > 0 || now.Sub(l.retryAt) < 2*c.cfg.Interval) && !awsapi.Denied(l.err) {
+			lanes = append(lanes, l)
+		}
+	}
+	overdue := func(owed time.Time) {
+		if !owed.IsZero() && now.Sub(owed) > patience {
+			since = pace.Sooner(since, owed)
+		}
+	}
 	for _, z := range c.zones.zones {
 		lanes = append(lanes, z.lane)
+		overdue(z.writeOwedSince)
 	}
 	if !c.setup.started {
 		lanes = append(lanes, c.setup.lanes()...)
 	}
 	for _, l := range lanes {
-		if !l.owedSince.IsZero() && now.Sub(l.owedSince) > patience {
-			since = pace.Sooner(since, l.owedSince)
-		}
+		overdue(l.owedSince)
 	}
 	if !c.groups.listing.owedSince.IsZero() && !since.IsZero() {
 		// Nothing has been heard of the fleet since the listing before.

@@ -57,6 +57,8 @@ type zone struct {
 	// served is when it last had a request, and yielding since when a read has given way.
 	served, yielding, wrote time.Time
 	wroteLast, answered     bool
+	// writeOwedSince is the lane's owedSince for writes alone, as reads may be answered between them.
+	writeOwedSince time.Time
 }
 
 func newZoneWorker(t *turn, store *facts.Store, cfg Config, budget *route53.Budget, changes *changeTracker, j *journal, lose func(string)) *zoneWorker {
@@ -277,6 +279,9 @@ func (w *zoneWorker) startRoomCheck(z *zone) bool {
 // startWrite sends the next batch of a zone, if one can go.
 func (w *zoneWorker) startWrite(z *zone) bool {
 	now := w.turn.now
+	if z.Len() == 0 {
+		z.writeOwedSince = time.Time{}
+	}
 	choice := z.Choose(z.proven, now)
 	if w.turn.wake(choice.Retry); choice.Hopeful {
 		w.turn.await(choice.Retry)
@@ -293,7 +298,7 @@ func (w *zoneWorker) startWrite(z *zone) bool {
 		return false
 	}
 	z.Sent(batch)
-	z.wroteLast, z.wrote = true, now
+	z.wroteLast, z.wrote, z.writeOwedSince = true, now, pace.Sooner(z.writeOwedSince, now)
 	var id string
 	w.request(z, batch.Size.Changes, func(ctx context.Context) (err error) {
 		id, err = w.cfg.DNS.Write(ctx, z.Facts.ID, batch.Changes)
@@ -303,6 +308,7 @@ func (w *zoneWorker) startWrite(z *zone) bool {
 			w.refused(z, batch, route53.Judge(err))
 			return
 		}
+		z.writeOwedSince = time.Time{}
 		change := facts.Sent(id, now)
 		w.changes.expect(change)
 		z.Accepted(batch, change, w.turn.now)
@@ -317,6 +323,9 @@ func (w *zoneWorker) refused(z *zone, batch writer.Batch, refusal route53.Refusa
 	if v := refusal.Verdict; v == route53.Full || v == route53.Denied || v == route53.Invalid {
 		// Route 53 has answered: the zone is not failing, and other names need not wait.
 		w.turn.record(z.lane, nil)
+	}
+	if refusal.Verdict != route53.Unknown {
+		z.writeOwedSince = time.Time{}
 	}
 	z.Failed(batch, refusal, w.turn.now)
 }

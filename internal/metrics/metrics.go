@@ -57,7 +57,7 @@ func New() *Set {
 		PendingNames:  gauge("dnsd_pending_names", "Names that are waiting to be written."),
 		UnservedNames: gauge("dnsd_unserved_names", "Names that should have a member and have no healthy one."),
 		OpenHooks:     gauge("dnsd_open_hooks", "Lifecycle actions that are waiting for dnsd."),
-		OverdueHooks:  counter("dnsd_overdue_hooks_total", "Lifecycle actions completed at the deadline, without their DNS change.").WithLabelValues(),
+		OverdueHooks:  counter("dnsd_overdue_hooks_total", "Lifecycle actions completed without their DNS change: at the deadline, or early for lack of heartbeats.").WithLabelValues(),
 		Unannounced:   counter("dnsd_unannounced_repairs_total", "Members that joined or left, and were written to DNS, with no event to announce it.").WithLabelValues(),
 		EventToWrite: with.NewHistogram(prometheus.HistogramOpts{
 			Name: "dnsd_event_to_write_seconds", Help: "Time from an event entering the queue until Route 53 accepted the write.",

@@ -87,6 +87,9 @@ type GroupReport struct {
 	Held     bool           `json:"held"`
 	Deleting bool           `json:"deleting"`
 	Members  []MemberReport `json:"members"`
+	// Sources are its tags that ask for names, and Templates what they hold.
+	Sources   []Source `json:"-"`
+	Templates []string `json:"-"`
 }
 
 // MemberReport is a member with the names that it should have.
@@ -137,6 +140,12 @@ func (g *group) report(members map[*model.Member]*MemberReport) GroupReport {
 	report := GroupReport{
 		Name: g.Name, Desired: g.Desired, Paused: g.config.Paused, Held: g.held(), Deleting: g.Deleting,
 		Members: make([]MemberReport, 0, len(g.Members)),
+	}
+	for _, r := range g.rules {
+		report.Sources = append(report.Sources, Source{g.Name, r.Source.Key, r.Source.Value})
+		for _, t := range r.templates {
+			report.Templates = append(report.Templates, t.text)
+		}
 	}
 	for i := range g.Members {
 		m := &g.Members[i]

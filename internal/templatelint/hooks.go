@@ -35,7 +35,7 @@ func checkSeparateHooks(t *cfn.Template) []Finding {
 				return s.Creates(group) && slices.Contains(groupNames(s, group), name) &&
 					(transition == terminating || transition == launching && !startsEmpty(s, group))
 			})
-			if i < 0 {
+			if i < 0 || s.Refused() {
 				continue
 			}
 			group := named[name][i]
@@ -72,7 +72,7 @@ func checkHookDefaults(t *cfn.Template) []Finding {
 			for _, hook := range all {
 				name, result := s.Get(hook, "LifecycleHookName").String(), s.Get(hook, "DefaultResult")
 				abandons := result == nil || strings.EqualFold(result.Text, "ABANDON")
-				if !hooks.Ours(name, nil) || reported[name] || !abandons || s.Get(hook, "LifecycleTransition").String() != launching {
+				if !hooks.Ours(name, nil) || reported[name] || !abandons || s.Get(hook, "LifecycleTransition").String() != launching || s.Refused() {
 					continue
 				}
 				reported[name] = true

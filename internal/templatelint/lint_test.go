@@ -91,6 +91,15 @@ func TestTrailingCommasInJSONChangeNothing(t *testing.T) {
 	}
 }
 
+func TestYAMLInFlowStyleOrWithAFinalSeparatorIsRead(t *testing.T) {
+	const flow = "{Resources: {G: {Type: 'AWS::AutoScaling::AutoScalingGroup', Properties: {Tags: [{Key: 'dnsd:nme', Value: a}]}}}}\n"
+	for _, text := range []string{flow, flow + "---\n"} {
+		if diff := cmp.Diff([]string{"1 tag"}, places(mustLint(t, text))); diff != "" {
+			t.Error(diff)
+		}
+	}
+}
+
 func TestTheManualListsEveryCheck(t *testing.T) {
 	var listed []string
 	for _, row := range regexp.MustCompile("(?m)^\\| `([a-z-]+)` \\| (?:error|note)").FindAllStringSubmatch(readFile(t, "../../docs/lint.md"), -1) {
@@ -174,6 +183,8 @@ func TestRefusals(t *testing.T) {
 		"other YAML":      {"kind: Pod\n", "no Resources section"},
 		"broken YAML":     {"Resources:\n\tA: 1\n", "not valid YAML: line 2"},
 		"broken JSON":     {"{\n\"Resources\": {\n\"A\": 1\n\"B\": 2}}", "not valid JSON: line 4"},
+		"a Helm chart":    {"extraResources:\n{{- range . }}\n", "no Resources section"},
+		"two documents":   {"Resources: {}\n---\nResources: {}\n", "line 3: a second YAML document"},
 		"too large":       {"Resources: {}\n#" + strings.Repeat("x", cfn.MaxBytes), "larger than 2 MB"},
 		"runaway aliases": {tenfold(12), "line 8: YAML aliases expand"},
 		"alias of itself": {"Resources: &r\n  A: *r\n", "line 2: YAML aliases expand"},

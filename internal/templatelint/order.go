@@ -89,10 +89,10 @@ func checkWait(t *cfn.Template, w wait) (worst []Finding) {
 				Problem: fmt.Sprintf("%s does not wait for %s, so %s%s", nameOf(w.group), w.role, loss, w.because),
 			}}
 		}
-		if launches && !startsEmpty(s, w.group) {
+		if launches && !startsEmpty(s, w.group) && !s.Refused() {
 			return finding(Error, "the first launch events can be lost")
 		}
-		if terminations && worst == nil {
+		if terminations && worst == nil && !s.Refused() {
 			worst = finding(Note, "the last terminate events can be lost when the stack is deleted")
 		}
 	}

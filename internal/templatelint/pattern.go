@@ -51,6 +51,26 @@ func (f filter) admits(values ...string) bool {
 	return false
 }
 
+// field is a field of a message, with the values that it is known to have.
+type field struct {
+	name   string
+	values []string
+}
+
+func has(name string, values ...string) field { return field{name, values} }
+
+// passes reports whether a message surely passes a map of filters. Those on the
+// fields in elsewhere are for the caller to judge.
+func passes(s *cfn.Scenario, filters *cfn.Node, message []field, elsewhere ...string) bool {
+	for name := range filters.Fields() {
+		i := slices.IndexFunc(message, func(f field) bool { return f.name == name })
+		if f := readFilter(s, filters, name); f != nil && !slices.Contains(elsewhere, name) && (i < 0 || !f.admits(message[i].values...)) {
+			return false
+		}
+	}
+	return cfn.Known(filters.String())
+}
+
 // subscription is what a rule hears of Auto Scaling.
 type subscription struct {
 	// launches and terminations are for the events that every group sends, and the others for those of hooks.
@@ -76,21 +96,30 @@ func readSubscription(s *cfn.Scenario, rule *cfn.Resource) (sub subscription, ok
 		(bus != nil && bus.Text != "default" && !strings.HasSuffix(bus.Text, ":event-bus/default")) {
 		return sub, false
 	}
-	types := readFilter(s, pattern, "detail-type")
-	transitions, hookNames := readFilter(s, pattern, "detail", "LifecycleTransition"), readFilter(s, pattern, "detail", "LifecycleHookName")
-	// Only the events of hooks have these fields.
-	hooksOnly := transitions != nil || hookNames != nil || s.Get(pattern, "detail", "NotificationMetadata") != nil
+	if !readFilter(s, pattern, "account").admits(cfn.Unknown("AWS::AccountId")) || !readFilter(s, pattern, "region").admits(cfn.Unknown("AWS::Region")) {
+		return sub, false
+	}
+	types, detail := readFilter(s, pattern, "detail-type"), s.Get(pattern, "detail")
+	in := []field{has("Origin", "EC2"), has("Destination", "AutoScalingGroup")}
+	out := []field{has("Origin", "AutoScalingGroup"), has("Destination", "EC2")}
+	success := func(way []field) bool {
+		return passes(s, detail, append(way, has("StatusCode", "InProgress")), "AutoScalingGroupName")
+	}
+	action := func(way []field, transition string) bool {
+		return passes(s, detail, append(way, has("LifecycleTransition", transition)), "AutoScalingGroupName", "LifecycleHookName", "NotificationMetadata")
+	}
 	sub = subscription{
-		launches:         !hooksOnly && types.admits("EC2 Instance Launch Successful"),
-		terminations:     !hooksOnly && types.admits("EC2 Instance Terminate Successful"),
-		launchActions:    types.admits("EC2 Instance-launch Lifecycle Action") && transitions.admits(launching),
-		terminateActions: types.admits("EC2 Instance-terminate Lifecycle Action") && transitions.admits(terminating),
-		hookNames:        hookNames,
-		names:            readFilter(s, pattern, "detail", "AutoScalingGroupName"),
+		launches:         types.admits("EC2 Instance Launch Successful") && success(in),
+		terminations:     types.admits("EC2 Instance Terminate Successful") && success(out),
+		launchActions:    types.admits("EC2 Instance-launch Lifecycle Action") && action(in, launching),
+		terminateActions: types.admits("EC2 Instance-terminate Lifecycle Action") && action(out, terminating),
+		hookNames:        readFilter(s, detail, "LifecycleHookName"),
+		names:            readFilter(s, detail, "AutoScalingGroupName"),
 		arns:             readFilter(s, pattern, "resources"),
 	}
 	hears := sub.launches || sub.terminations || sub.launchActions || sub.terminateActions
-	return sub, hears && s.Get(rule.Node, "Properties", "State").String() != "DISABLED"
+	state := s.Get(rule.Node, "Properties", "State").String()
+	return sub, hears && cfn.Known(state) && state != "DISABLED"
 }
 
 // hears reports which of a group's first and last events the subscription gets.

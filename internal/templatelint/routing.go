@@ -30,6 +30,8 @@ func checkRouting(t *cfn.Template) []Finding {
 		policy model.Policy
 		line   int
 	}
+	var findings []Finding
+	reported := map[*cfn.Resource]bool{}
 	for s := range t.Scenarios() {
 		first := map[sharedName]wish{}
 		for _, group := range groups {
@@ -48,18 +50,19 @@ func checkRouting(t *cfn.Template) []Finding {
 					case !ok || template.Own() || rule.Routing.KeepPolicy:
 					case !known:
 						first[name] = this
-					case other.policy != policy:
-						return []Finding{{
+					case other.policy != policy && !reported[group] && !s.Refused():
+						reported[group] = true
+						findings = append(findings, Finding{
 							Line: cmp.Or(this.line, other.line, group.Line), Severity: Error, Check: routing, Resource: group.ID, When: when(s),
 							Problem: fmt.Sprintf("%s and %s share a name and disagree on its routing, so dnsd will report that and leave one of them out", nameOf(other.group), nameOf(group)),
 							Fix:     "give both the same dnsd:routing, or only weights",
-						}}
+						})
 					}
 				}
 			}
 		}
 	}
-	return nil
+	return findings
 }
 
 // comparableTags returns a group's tags with a stand-in of its own for each

@@ -36,7 +36,7 @@ func checkTags(t *cfn.Template) []Finding {
 					continue // only the stand-in makes it an own name
 				}
 				key := [2]string{p.Tag, p.Detail}
-				if reported[key] {
+				if reported[key] || s.Refused() {
 					continue
 				}
 				reported[key] = true
@@ -95,7 +95,7 @@ func standIn(key, value string) string {
 }
 
 // strictServices are those whose tag values may hold only letters, digits, spaces and _.:/=+-@.
-var strictServices = []string{"IAM", "ElasticLoadBalancing", "ElasticLoadBalancingV2", "ECS", "Lambda", "Logs", "RDS", "S3", "SSM"}
+var strictServices = []string{"IAM", "ElasticLoadBalancing", "ElasticLoadBalancingV2", "ECS", "Lambda", "Logs", "RDS", "S3", "SSM", "Serverless"}
 
 // checkBraces finds dnsd: tags with placeholders on resources that refuse them.
 func checkBraces(t *cfn.Template) []Finding {
@@ -107,7 +107,7 @@ func checkBraces(t *cfn.Template) []Finding {
 		}
 		for s := range t.Scenarios() {
 			key, line := bracedTag(s, r)
-			if key == "" || !s.Creates(r) {
+			if key == "" || !s.Creates(r) || s.Refused() {
 				continue
 			}
 			findings = append(findings, Finding{

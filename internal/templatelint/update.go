@@ -23,7 +23,8 @@ func checkMinInService(t *cfn.Template) []Finding {
 				continue
 			}
 			maxSize, err := number(s.Get(group.Property("MaxSize")))
-			if err != nil || keep < maxSize {
+			// A group that is replaced has no rolling update.
+			if err != nil || keep < maxSize || replaced(s, group) || s.Refused() {
 				continue
 			}
 			findings = append(findings, Finding{
@@ -36,6 +37,11 @@ func checkMinInService(t *cfn.Template) []Finding {
 		}
 	}
 	return findings
+}
+
+func replaced(s *cfn.Scenario, group *cfn.Resource) bool {
+	replace := s.Get(group.Node, "UpdatePolicy", "AutoScalingReplacingUpdate", "WillReplace").String()
+	return strings.EqualFold(replace, "true") || !cfn.Known(replace)
 }
 
 // number reads a size, which generators may spell as 2.0.
@@ -128,7 +134,7 @@ func targetGroupsOf(t *cfn.Template, balancer *cfn.Resource) []*cfn.Resource {
 			mentioned = append(mentioned, t.Mentioned(rule.Property("Actions"))...)
 		}
 	}
-	return slices.DeleteFunc(distinct(mentioned), func(r *cfn.Resource) bool { return r.Type != targetGroupType })
+	return slices.DeleteFunc(cfn.Distinct(mentioned), func(r *cfn.Resource) bool { return r.Type != targetGroupType })
 }
 
 // attachedTo returns the resources of a type whose property refers to parent.

@@ -33,7 +33,10 @@ func parseQuery(text string) query {
 	if address, err := netip.ParseAddr(strings.Trim(bare, "[]")); err == nil {
 		return query{q.text, address.Unmap().String(), true}
 	}
-	q.normal, q.whole = q.text, bare != "" && instanceID.FindString(bare) == bare
+	if bare != "" && instanceID.FindString(bare) == bare {
+		return query{q.text, bare, true}
+	}
+	q.normal = strings.TrimSuffix(q.text, ".")
 	if name, err := rules.NormalizeName(q.text); err == nil {
 		q.normal = name
 	}
@@ -70,7 +73,8 @@ func (s Status) Select(text string) (part Status, found bool) {
 		ways = []func(string) bool{q.exactly}
 	}
 	for i, matches := range ways {
-		part = s.matching(matches, q.whole)
+		// A group may be named like a state, so states count only from the second way on.
+		part = s.matching(matches, func(state string) bool { return i > 0 && matches(state) }, q.whole)
 		part.ByPart = i == len(ways)-1 && !q.whole
 		if len(part.Names)+len(part.Groups)+len(part.Recent) > 0 || part.ByPart && slices.ContainsFunc(s.Problems, func(p model.Problem) bool { return matches(p.String()) }) {
 			return part, true
@@ -83,7 +87,11 @@ func (s Status) Select(text string) (part Status, found bool) {
 
 // describes reports whether something that is printed with a name matches.
 func describes(n plan.NameReport, matches func(string) bool) bool {
-	return matches(n.Zone) || matches(string(n.State)) || slices.ContainsFunc(n.Groups, matches) || slices.ContainsFunc(n.Sources, func(source plan.Source) bool {
+	return matches(n.Zone) || slices.ContainsFunc(n.Groups, matches) || tagged(n.Sources, matches)
+}
+
+func tagged(sources []plan.Source, matches func(string) bool) bool {
+	return slices.ContainsFunc(sources, func(source plan.Source) bool {
 		return matches(source.Tag+" = "+source.Value) || matches(source.Value)
 	})
 }
@@ -95,13 +103,13 @@ func holds(n plan.NameReport, matches func(string) bool, whole bool) bool {
 		slices.ContainsFunc(n.Shares, func(share plan.ShareReport) bool { return matches(share.ID) || matches(share.HealthCheck) })
 }
 
-func (s Status) matching(matches func(string) bool, whole bool) Status {
+func (s Status) matching(matches, matchesState func(string) bool, whole bool) Status {
 	part := s
 	part.selected = true
 	members, ofMembers := map[string]bool{}, map[string]bool{}
 	for _, g := range s.Groups {
 		for _, m := range g.Members {
-			if matches(m.ID) || slices.ContainsFunc(m.Addresses, matches) || matches(string(m.State)) {
+			if matches(m.ID) || slices.ContainsFunc(m.Addresses, matches) || matchesState(string(m.State)) {
 				members[m.ID] = true
 				for _, name := range namesOf(m) {
 					ofMembers[name] = true
@@ -116,7 +124,7 @@ func (s Status) matching(matches func(string) bool, whole bool) Status {
 		switch {
 		case itself, !whole && !ofMembers[n.Name] && holds(n, matches, whole):
 			asked[n.Name] = true
-		case !ofMembers[n.Name] && !describes(n, matches) && !holds(n, matches, whole):
+		case !ofMembers[n.Name] && !describes(n, matches) && !matchesState(string(n.State)) && !holds(n, matches, whole):
 			return false
 		}
 		names[n.Name] = true
@@ -135,7 +143,7 @@ func (s Status) matching(matches func(string) bool, whole bool) Status {
 				})
 			})
 		}
-		if _, behind := groups[g.Name]; behind || len(g.Members) > 0 || matches(g.Name) {
+		if _, behind := groups[g.Name]; behind || len(g.Members) > 0 || matches(g.Name) || tagged(g.Sources, matches) || slices.ContainsFunc(g.Templates, matches) {
 			part.Groups, groups[g.Name] = append(part.Groups, g), true
 		}
 	}

@@ -87,7 +87,7 @@ func (s Status) Sections() []Section {
 			section.Names = append(section.Names, name)
 		}
 		if len(shown) > 0 || len(g.names) == 0 && !crowded {
-			section.Tags, section.Members = tags(g.Name, g.names), firstMembers(g.Members, min(perGroup, values))
+			section.Tags, section.Members = tags(g.GroupReport, g.names), firstMembers(g.Members, min(perGroup, values))
 			section.MoreMembers = len(g.Members) - len(section.Members)
 		}
 		sections = append(sections, section)
@@ -247,11 +247,15 @@ func (s Status) summary(g plan.GroupReport, names []plan.NameReport) string {
 	return summary + "; " + tally(names)
 }
 
-func tags(group string, names []plan.NameReport) []plan.Source {
+// tags returns those of a group's tags that ask for some names, or all if it has none.
+func tags(g plan.GroupReport, names []plan.NameReport) []plan.Source {
+	if len(names) == 0 {
+		return g.Sources
+	}
 	var sources []plan.Source
 	for _, n := range names {
 		for _, source := range n.Sources {
-			if source.Group == group && !slices.Contains(sources, source) {
+			if source.Group == g.Name && !slices.Contains(sources, source) {
 				sources = append(sources, source)
 			}
 		}

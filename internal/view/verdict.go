@@ -35,7 +35,7 @@ func VerdictOf(s core.Snapshot) Verdict {
 	case !s.UnknownSince.IsZero():
 		detail := "Calls to AWS have hung or failed for " + s.Taken.Sub(s.UnknownSince).Round(time.Second).String() + ", so what is below may be out of date."
 		if wrongs != "" {
-			detail += " Known to be wrong: " + wrongs
+			detail += " " + wrongs
 		}
 		return Verdict{NotKnown, "Not known since " + s.UnknownSince.UTC().Format(time.TimeOnly) + " UTC", detail, true}
 	case wrongs != "":

@@ -52,8 +52,9 @@ function keepingPlace(change) {
 
 function showSilence() {
   const verdict = document.getElementById("verdict");
+  const headline = verdict.querySelector("strong");
   verdict.className = "unknown";
-  verdict.querySelector("strong").textContent = `Not known since ${answeredAt.toISOString().slice(11, 19)} UTC`;
+  if (!headline.textContent.startsWith("Not known since")) headline.textContent = `Not known since ${answeredAt.toISOString().slice(11, 19)} UTC`;
   verdict.querySelector("span").textContent = "dnsd does not answer, so what is below may be out of date.";
   document.title = "Not known: dnsd";
   document.querySelector("main").classList.add("stale");

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unicode/utf8"
 
 	"dnsd/internal/core"
 	"dnsd/internal/model"
@@ -56,15 +57,15 @@ func parseLayout() *template.Template {
 // content is what the layout is filled with.
 type content struct {
 	view.Status
-	Verdict                   view.Verdict
-	Overall, ZoneNames        string
-	Query                     string
-	LongestQuery              int
-	Found, TooLong            bool
-	Taken, RecentSince        time.Time
-	Cards                     []view.Section
-	Shown                     []model.Problem
-	MoreProblems, MoreChanges int
+	Verdict                      view.Verdict
+	Overall, ZoneNames           string
+	Query                        string
+	LongestQuery                 int
+	Found, TooLong               bool
+	Taken, LastPass, RecentSince time.Time
+	Cards                        []view.Section
+	Shown                        []model.Problem
+	MoreProblems, MoreChanges    int
 }
 
 func (p *page) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -106,8 +107,8 @@ func (p *page) render(ctx context.Context, query string) ([]byte, error) {
 
 func contentOf(snapshot *core.Snapshot, query string) content {
 	c := content{
-		Status: view.StatusOf(*snapshot), Verdict: view.VerdictOf(*snapshot), Taken: snapshot.Taken, RecentSince: snapshot.RecentSince,
-		Query: model.Shorten(query, longestQuery), LongestQuery: longestQuery, TooLong: len(query) > longestQuery,
+		Status: view.StatusOf(*snapshot), Verdict: view.VerdictOf(*snapshot), Taken: snapshot.Taken, LastPass: snapshot.LastPass, RecentSince: snapshot.RecentSince,
+		Query: model.Shorten(query, longestQuery), LongestQuery: longestQuery, TooLong: utf8.RuneCountInString(query) > longestQuery,
 	}
 	c.Overall = c.Total()
 	if query != "" && !c.TooLong {

@@ -168,6 +168,33 @@ func TestTheVerdictIsNotKnownSoonAfterAnyServiceHangs(t *testing.T) {
 	}
 }
 
+func TestTheVerdictStaysNotKnownWhileOneKindOfCallHangs(t *testing.T) {
+	for _, action := range []string{"DescribeApplicationStatus", "DescribeSpotInstanceRequests", "ChangeResourceRecordSets"} {
+		t.Run(action, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				s := newSite(t)
+				s.AddGroup("web", map[string]string{"dnsd:name": "web.example.com", "dnsd:ready": "checks"})
+				launch := func() { s.SetApplicationStatus(s.Launch("web", awssim.LaunchOptions{Spot: true}).ID, "ok") }
+				launch()
+				s.start()
+				time.Sleep(time.Minute)
+				s.Intercept(func(c awssim.Call) awssim.Fault { return awssim.Fault{Hang: strings.HasSuffix(c.Action, action)} })
+				launch()
+				time.Sleep(15 * time.Second)
+				title, _, _ := strings.Cut(s.get("/", http.StatusOK), "</title>")
+				for range 120 {
+					wantInOrder(t, title, "<title>Not known since")
+					wantInOrder(t, s.get("/", http.StatusOK), title)
+					time.Sleep(time.Second)
+				}
+				s.Intercept(nil)
+				time.Sleep(time.Minute)
+				wantInOrder(t, s.get("/", http.StatusOK), "<title>DNS is right")
+			})
+		})
+	}
+}
+
 func TestASearchNeverShowsAnotherMachine(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t)
@@ -191,7 +218,7 @@ func TestASearchNeverShowsAnotherMachine(t *testing.T) {
 			}
 			return page
 		}
-		for _, query := range []string{gone.PrivateIP, gone.ID, strings.ToUpper(gone.ID)} {
+		for _, query := range []string{gone.PrivateIP, gone.ID, strings.ToUpper(gone.ID), gone.ID + " (left)"} {
 			wantInOrder(t, only(query, gone.ID), "DNS is right", "It was in the changes below", "- "+gone.PrivateIP+"<")
 		}
 		wantInOrder(t, only(members[2].PrivateIP, members[2].ID), "What concerns", members[2].ID)
@@ -200,11 +227,14 @@ func TestASearchNeverShowsAnotherMachine(t *testing.T) {
 
 		part := members[5].ID[3:5]
 		s.group(part+"-group", "other.example.com", 0)
+		s.group("ok", "idle-{n}.example.com", 0)
 		time.Sleep(time.Minute)
+		wantInOrder(t, only("ok"), "What concerns", "idle-{n}.example.com")
+		wantInOrder(t, only(strings.Repeat("é", longestQuery)), "Nothing matches")
 		if page := s.get("/?q="+part, http.StatusOK); strings.Contains(page, members[5].ID) || !strings.Contains(page, part+"-group") {
 			t.Errorf("%q finds the instance %s, or not the group", part, members[5].ID)
 		}
-		for _, printed := range []string{"kafka-{n}.example.com", "dnsd:name = kafka-{n}.example.com", "{id}.web.example.com", s.zone} {
+		for _, printed := range []string{"kafka-{n}.example.com", "dnsd:name = kafka-{n}.example.com", "{id}.web.example.com", "kafka-{n}.example.com.", "idle-{n}.example.com", s.zone} {
 			wantInOrder(t, s.get("/?q="+url.QueryEscape(printed), http.StatusOK), "What concerns", "<h3>")
 		}
 	})

@@ -74,6 +74,8 @@ func (s *Scenario) test(n *Node) bool {
 		return !slices.ContainsFunc(arg.Items, func(n *Node) bool { return !s.test(n) })
 	case "Fn::Equals":
 		return s.equal(s.Get(arg.item(0)).String(), s.Get(arg.item(1)).String())
+	case "Fn::Contains":
+		return slices.Contains(s.Strings(arg.item(0)), s.Get(arg.item(1)).String())
 	default:
 		return s.equal(s.Get(n).String(), "true")
 	}

@@ -24,7 +24,11 @@ const maxAliased = MaxBytes
 // ErrNotTemplate is the error for a file that is not meant to be a template.
 var ErrNotTemplate = errors.New("not a CloudFormation template: it has no Resources section")
 
-var resourcesKey = regexp.MustCompile(`Resources["']?\s*:`)
+var (
+	resourcesKey = regexp.MustCompile(`\bResources["']?\s*:`)
+	// YAML in flow style also begins with a brace.
+	jsonStart = regexp.MustCompile(`^\s*\{\s*["/]`)
+)
 
 // Read parses a template in YAML or JSON.
 func Read(r io.Reader) (*Template, error) {
@@ -43,7 +47,7 @@ func Read(r io.Reader) (*Template, error) {
 		return nil, errors.New("larger than 2 MB, and CloudFormation accepts only 1 MB; split it into nested stacks")
 	}
 	parse := parseYAML
-	if bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) {
+	if jsonStart.Match(data) {
 		parse, data = ParseJSON, withoutTrailingCommas(data)
 	}
 	root, err := parse(data)
@@ -144,15 +148,24 @@ func (r *jsonReader) value() (*Node, error) {
 }
 
 func parseYAML(data []byte) (*Node, error) {
-	var document yaml.Node
-	if err := yaml.Unmarshal(data, &document); err != nil {
-		return nil, fmt.Errorf("not valid YAML: %s; check the indentation, and for tabs or no-break spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
+		var document yaml.Node
+		switch err := decoder.Decode(&document); {
+		case errors.Is(err, io.EOF) && root == nil:
+			return &Node{}, nil
+		case errors.Is(err, io.EOF):
+			r := yamlReader{anchors: map[*yaml.Node]anchor{}}
+			return r.value(root)
+		case err != nil:
+			return nil, fmt.Errorf("not valid YAML: %s; check the indentation, and for tabs or no-break spaces", strings.TrimPrefix(err.Error(), "yaml: "))
+		case document.Content[0].Tag == "!!null":
+		case root != nil:
+			return nil, fmt.Errorf("line %d: a second YAML document begins, and a template is only one; give each its own file", document.Content[0].Line)
+		default:
+			root = document.Content[0]
+		}
 	}
-	if len(document.Content) == 0 {
-		return &Node{}, nil
-	}
-	r := yamlReader{anchors: map[*yaml.Node]anchor{}}
-	return r.value(document.Content[0])
 }
 
 // anchor is a finished YAML value that aliases may repeat.

@@ -49,10 +49,11 @@ func madeOf(target, id string, event *Node, needsPermission bool) *Node {
 		made = object(id, resource("AWS::Events::Rule", rule))
 		permission = permission.with("Principal", text("events.amazonaws.com")).with("SourceArn", arn(id))
 	case "SNS":
-		if given.Get("SqsSubscription") != nil {
+		if queue := given.Get("SqsSubscription"); queue != nil && queue.String() != "false" {
 			return nil
 		}
 		subscription := object("Protocol", text("lambda")).with("Endpoint", arn(target)).with("TopicArn", given.Get("Topic"))
+		subscription = subscription.with("FilterPolicy", given.Get("FilterPolicy")).with("FilterPolicyScope", given.Get("FilterPolicyScope"))
 		made = object(id, resource("AWS::SNS::Subscription", subscription))
 		permission = permission.with("Principal", text("sns.amazonaws.com")).with("SourceArn", given.Get("Topic"))
 	default:

@@ -150,14 +150,14 @@ func (t *Template) findCandidates() {
 	t.candidates = map[string][]string{}
 	for name, values := range steering {
 		if strings.HasPrefix(name, "AWS::") {
-			t.candidates[name] = distinct(append([]string{Unknown(name)}, values...))
+			t.candidates[name] = Distinct(append([]string{Unknown(name)}, values...))
 		}
 	}
 	for name, parameter := range t.Root.Get("Parameters").Fields() {
 		// The default and the allowed values of such a type are the names of
 		// SSM parameters, not values.
 		if strings.HasPrefix(parameter.Get("Type").String(), "AWS::SSM::Parameter::Value") {
-			t.candidates[name] = distinct(append([]string{Unknown(name)}, steering[name]...))
+			t.candidates[name] = Distinct(append([]string{Unknown(name)}, steering[name]...))
 			continue
 		}
 		first, others := Unknown(name), steering[name]
@@ -170,14 +170,14 @@ func (t *Template) findCandidates() {
 		if value := parameter.Get("Default"); value != nil {
 			first = value.Text
 		}
-		t.candidates[name] = distinct(append([]string{first}, others...))
+		t.candidates[name] = Distinct(append([]string{first}, others...))
 	}
 }
 
-// distinct drops repeats and keeps the order.
-func distinct(values []string) []string {
-	seen := map[string]bool{}
-	return slices.DeleteFunc(values, func(value string) bool {
+// Distinct drops repeats and keeps the order.
+func Distinct[T comparable](values []T) []T {
+	seen := map[T]bool{}
+	return slices.DeleteFunc(values, func(value T) bool {
 		repeated := seen[value]
 		seen[value] = true
 		return repeated

@@ -39,3 +39,24 @@ Resources:
     Type: AWS::Events::Rule
     Properties:
       EventPattern: {source: [aws.autoscaling], detail: {AutoScalingGroupName: [{anything-but: [a]}]}}
+  CallsToTheAPI:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {source: [aws.autoscaling], detail: {eventName: [DeleteAutoScalingGroup]}}
+  Failures:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {source: [aws.autoscaling], detail: {StatusCode: [Failed]}}
+  FromTheWarmPool:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {source: [aws.autoscaling], detail: {Origin: [WarmPool]}}
+  SomeAccount:
+    Type: AWS::Events::Rule
+    Properties:
+      EventPattern: {source: [aws.autoscaling], account: ["111122223333"]}
+  StateNotKnown:
+    Type: AWS::Events::Rule
+    Properties:
+      State: "{{resolve:ssm:/rule/state}}"
+      EventPattern: {source: [aws.autoscaling]}

@@ -34,3 +34,11 @@ Resources:
         - {Key: "dnsd:name", Value: other.example.com}
         - {Key: "dnsd:weight", Value: 5%} # want tag
         - {Key: "dnsd:ready", Value: "true"} # want tag
+  Near:
+    Type: AWS::AutoScaling::AutoScalingGroup
+    Properties:
+      Tags: [{Key: "dnsd:name", Value: second.example.com}, {Key: "dnsd:routing", Value: latency}]
+  SecondDisagreement:
+    Type: AWS::AutoScaling::AutoScalingGroup
+    Properties:
+      Tags: [{Key: "dnsd:name", Value: second.example.com}, {Key: "dnsd:routing", Value: az}] # want routing
