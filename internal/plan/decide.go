@@ -28,7 +28,7 @@ type decision struct {
 	strangers []string
 	// unlisted are the held groups that a lost marker must have listed.
 	unlisted []*group
-	best      [3]rank // the best claim in each family of types
+	best     [3]rank // the best claim in each family of types
 
 	prior    *stored.Marker    // what the name's records are owned under, if anything
 	owned    []model.RecordSet // the published sets that are the owner's to change
