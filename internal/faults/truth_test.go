@@ -224,9 +224,9 @@ func (w *world) reckon() {
 		lacking, surplus := 0, false
 		for name := range p.kept {
 			members, _ := meant.active(meant.group(name))
-			// A holder that is shut down looks like one that is leaving until EC2 has said so.
+			// A holder that is shut down keeps its number while its group lists it, and a replacement does not wait for that.
 			surplus = surplus || slices.ContainsFunc(meant.group(name).Instances, func(m awssim.Instance) bool {
-				return m.LifecycleState == "Terminating" || m.LifecycleState == "Terminating:Wait"
+				return m.LifecycleState == "Terminating" || m.LifecycleState == "Terminating:Wait" || m.State == "terminated"
 			})
 			lacking, surplus = lacking+max(0, meant.group(name).Desired-members), surplus || members > meant.group(name).Desired
 		}
