@@ -98,4 +98,51 @@ var pastSlotFaults = []pastFault{
 		w.pass(500 * time.Millisecond)
 		w.expectState(launched, "Pending:Wait")
 	}},
+	{"a name that shows another group's member does not give it a kept vacancy", awssim.Config{}, func(w *world) {
+		w.sim.AddGroup("db", map[string]string{"dnsd:name": "n{n}.corp.test", "dnsd:slots": "1"})
+		holder := w.sim.Launch("db", awssim.LaunchOptions{})
+		first := w.start()
+		w.pass(3 * time.Second)
+		waiting := w.addWeb(1, "name=n{n}.corp.test", "slots=1")[0]
+		w.sim.TerminateForReplacement(holder.ID)
+		w.pass(noticeTime)
+		first.stop()
+		w.putByHand(privateA("n0.corp.test"), 60, waiting.PrivateIP)
+		w.start()
+		w.pass(noticeTime)
+		replacement := w.sim.Launch("db", awssim.LaunchOptions{Replacement: true})
+		w.pass(noticeTime)
+		w.expectValues("n0.corp.test", replacement.PrivateIP)
+	}},
+	{"a launch is not numbered in two records while a tag edit moves its slots", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name=web-{n}.corp.test")
+		w.sim.AddGroup("web-2", map[string]string{"dnsd:name": "web-{n}.corp.test"})
+		w.sim.Launch("web-2", awssim.LaunchOptions{})
+		w.options.Queue = ""
+		behind := w.start()
+		w.pass(time.Second)
+		ahead := w.start()
+		w.pass(4 * time.Second)
+		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		w.sim.Launch("web", awssim.LaunchOptions{})
+		w.pass(time.Second)
+		w.sim.Launch("web-2", awssim.LaunchOptions{})
+		ahead.hintAt("web", "web-2")
+		w.pass(300 * time.Millisecond)
+		behind.hintAt("web-2")
+		w.pass(noticeTime)
+	}},
+	{"a launch does not wait long for an earlier slot record that cannot be written", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name=web-{n}.corp.test")
+		w.start()
+		w.pass(4 * time.Second)
+		for earlier := range w.tables {
+			w.sim.DenyName(w.zones[privateZone], earlier.name, true)
+			defer w.sim.DenyName(w.zones[privateZone], earlier.name, false)
+		}
+		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		launched := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.pass(5 * time.Second)
+		w.expectValues("web-1.corp.test", launched.PrivateIP)
+	}},
 }

@@ -7,6 +7,7 @@ import (
 	"dnsd/internal/awssim"
 	"dnsd/internal/core"
 	"dnsd/internal/events"
+	"dnsd/internal/model"
 )
 
 // These are the times of the daemon's queue consumer.
@@ -83,4 +84,13 @@ func (r *replica) hear(heard []core.Event) {
 		r.core.Hint(time.Now(), e.Hint, e.Sent)
 	}
 	r.step()
+}
+
+// hintAt tells one replica of some groups, past the queue.
+func (r *replica) hintAt(groups ...string) {
+	var heard []core.Event
+	for _, name := range groups {
+		heard = append(heard, core.Event{Hint: model.Hint{Group: name}, Sent: time.Now()})
+	}
+	r.after(0, func() { r.hear(heard) })
 }

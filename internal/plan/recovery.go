@@ -58,7 +58,7 @@ func (a *assignment) earlierNumbers() map[string]int {
 	a.eachFreeName(func(g *group, slot int, n *facts.Name) {
 		for _, set := range n.Sets {
 			for _, value := range set.Values {
-				if use := g.userOf(canonical(set.Type, value)); use.current() {
+				if use := g.userOf(canonical(set.Type, value)); use.current() && !a.wantedBack(slot, g) {
 					numbers[use.member.ID] = slot
 				}
 			}
@@ -77,6 +77,27 @@ func (a *assignment) earlierNumbers() map[string]int {
 		}
 	}
 	return numbers
+}
+
+// wantedBack reports whether a vacancy's home is another group than
+// the one whose member the name shows, which makes the name the stale one.
+func (a *assignment) wantedBack(slot int, shown *group) bool {
+	if slot >= len(a.homes) || a.homes[slot].Released {
+		return false
+	}
+	g := a.groupOf(a.homes[slot].Group)
+	return g != shown && a.shares[g] != nil && a.shares[g].room > 0
+}
+
+// awaitsMove reports whether new numbers have to wait for an earlier record to
+// give up the pool's holders. Until that swap, a replica that has not seen the
+// new templates can give the same numbers there. The swap waits for one doubt,
+// so two in a row outlast it, and they end the wait if it cannot be written.
+func (a *assignment) awaitsMove(waiting []candidate) bool {
+	moved := func(holder string) bool { return holder != "" && slices.Contains(a.holders, holder) }
+	return slices.ContainsFunc(waiting, func(c candidate) bool { return !a.seated(c) }) &&
+		slices.ContainsFunc(a.earlierRecords(), func(other *stored.Marker) bool { return slices.ContainsFunc(other.Holders, moved) }) &&
+		(a.doubt("start of the move") || a.doubt("end of the move"))
 }
 
 // earlierRecords returns the other slot records that list one of the pool's groups.

@@ -124,7 +124,8 @@ func (a *assignment) seat() {
 	}
 	a.keepVacancies()
 	// A member whose addresses are unknown may be the one behind a published number.
-	if len(waiting) > 0 && a.Marker == nil && a.anyGroup(func(g *group) bool { return g.Partial }) && a.anyPublished() {
+	partial := a.anyGroup(func(g *group) bool { return g.Partial })
+	if len(waiting) > 0 && (partial && a.Marker == nil && a.anyPublished() || !partial && a.awaitsMove(waiting)) {
 		a.missing = true
 		return
 	}
