@@ -1,6 +1,7 @@
 package faults
 
 import (
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -29,11 +30,7 @@ func (w *world) judgeAction(a awssim.Action) {
 	w.note("  %s: hook %s ended by %s", a.InstanceID, a.Hook, a.EndedBy)
 	g := w.group(a.Group)
 	if a.EndedBy == awssim.ByTimeout && w.isOurHook(a.Hook, g) && !g.disowned {
-		if a.Result != awssim.Continue {
-			w.fail("hook: %s of %s timed out with %s", a.Hook, a.InstanceID, a.Result)
-		} else if w.calm && time.Since(w.disturbed) > recovery+noticeTime {
-			w.fail("hook: %s of %s timed out although AWS was answering", a.Hook, a.InstanceID)
-		}
+		w.judgeTimeout(a)
 	}
 	if strings.HasPrefix(a.EndedBy, "(") {
 		return
@@ -53,6 +50,21 @@ func (w *world) judgeAction(a awssim.Action) {
 		w.judgeSlotDrain(a, g)
 	case !g.held && waiting.is == "Pending:Wait":
 		w.judgeLaunch(a, g, from)
+	}
+}
+
+// judgeTimeout checks that no replica could have kept one of dnsd's hooks from
+// running out. Trouble with a zone is no excuse.
+func (w *world) judgeTimeout(a awssim.Action) {
+	// No hook is drawn with less, and a replica has that long to send a heartbeat.
+	const shortestTimeout = 30 * time.Second
+	since := time.Now().Add(-shortestTimeout)
+	couldHave := func(r *replica) bool {
+		return r.life.Err() == nil && w.hadTime(r, concern{groups: []string{a.Group}}, shortestTimeout, since)
+	}
+	answering := w.calm && time.Since(w.disturbed) > recovery+noticeTime
+	if answering || w.governed[a.Group].throughout(since) && slices.ContainsFunc(slices.Collect(maps.Values(w.replicas)), couldHave) {
+		w.fail("hook: %s of %s timed out with %s although Auto Scaling was answering", a.Hook, a.InstanceID, a.Result)
 	}
 }
 

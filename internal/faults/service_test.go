@@ -50,10 +50,10 @@ func (s *story) newService(name string) *service {
 	for _, hook := range []awssim.Hook{
 		{Name: "dnsd-launch", Transition: awssim.Launching, Timeout: timeout},
 		{Name: "dnsd-stop", Transition: awssim.Terminating, Timeout: timeout},
-		{Name: "lifecycle-dns", Transition: pick(s.dice, awssim.Launching, awssim.Terminating), Timeout: 2 * time.Minute},
+		{Name: "lifecycle-dns", Transition: pick(s.dice, awssim.Launching, awssim.Terminating), Timeout: time.Minute},
 		{Name: "backup", Transition: pick(s.dice, awssim.Launching, awssim.Terminating), Timeout: 30 * time.Second},
 	} {
-		if hook.DefaultResult = awssim.Continue; s.chance(0.25) {
+		if hook.DefaultResult = pick(s.dice, awssim.Continue, awssim.Abandon); s.chance(0.25) {
 			v.hooks = append(v.hooks, hook)
 		}
 	}

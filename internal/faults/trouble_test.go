@@ -54,6 +54,9 @@ func (w *world) noteStruck(call awssim.Call, fault awssim.Fault) {
 	t := trouble{span: span{now, now.Add(recovery)}, caller: call.Caller, group: call.Group}
 	if call.Service == "ec2" && fault.Lag == 0 {
 		w.ec2Failed[call.Caller] = now
+		if call.Action == "ec2:DescribeSpotInstanceRequests" {
+			w.marksFailed[call.Caller] = now
+		}
 	}
 	switch {
 	case call.Service == "sqs":

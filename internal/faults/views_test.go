@@ -22,6 +22,8 @@ type window struct {
 	groups time.Time
 	// audited is the oldest of what is read only by audits: settled instances and slot records.
 	audited time.Time
+	// withoutMarks is set when its reads of the Spot marks have been failing.
+	withoutMarks bool
 }
 
 // version is one content of a record set.
@@ -97,13 +99,13 @@ func (w *world) windowOf(b batch, r record) window {
 	}
 	writer := w.replicas[b.Caller]
 	if writer == nil {
-		return window{w.foundChanged[key], w.foundChanged[key]}
+		return window{groups: w.foundChanged[key], audited: w.foundChanged[key]}
 	}
 	c := w.concernOf(n)
 	oldest := func(promised time.Duration) time.Time {
 		return writer.oldestView(latest(w.foundChanged[key], writer.born, w.lastCalm(writer, c, promised, b.Time)))
 	}
-	return window{groups: oldest(noticeTime), audited: oldest(auditTime)}
+	return window{groups: oldest(noticeTime), audited: oldest(auditTime), withoutMarks: w.marksFailed[b.Caller].After(b.Time.Add(-recovery))}
 }
 
 // ofEC2 returns the oldest description of a member that a writer can have.
@@ -154,7 +156,8 @@ func sameInEC2(a, b awssim.Instance) bool {
 // mixedViews returns each way in which a writer can see a member.
 //
 // Allowance: Auto Scaling, EC2 and the Spot marks have no common snapshot, so the
-// parts of a view can come from different moments.
+// parts of a view can come from different moments. A writer that cannot read the
+// marks knows of none, as it could otherwise publish no Spot member during an outage.
 func (w *world) mixedViews(id string, v window) (views []awssim.Instance) {
 	listed := w.memberVersions(id, v.groups)
 	described := w.memberVersions(id, w.ofEC2(v, id))
@@ -170,6 +173,10 @@ func (w *world) mixedViews(id string, v window) (views []awssim.Instance) {
 				view.SpotMarked = marks.SpotMarked
 				view.ApplicationStatus = bestStatus
 				views = append(views, view)
+				if view.SpotMarked && v.withoutMarks {
+					view.SpotMarked = false
+					views = append(views, view)
+				}
 			}
 		}
 	}

@@ -30,8 +30,8 @@ type weather struct {
 	// denials is when IAM last refused each replica a call about each zone.
 	denials   map[writerOf]time.Time
 	omissions map[omission]time.Time
-	// ec2Failed is when a fault last struck each replica's call to EC2.
-	ec2Failed map[string]time.Time
+	// ec2Failed is when a fault last struck each replica's call to EC2, and marksFailed its read of the Spot marks.
+	ec2Failed, marksFailed map[string]time.Time
 	// eventsInDoubt is set once an event may have been lost or delayed.
 	eventsInDoubt bool
 	// fired counts the faults that have hit something, by kind.
@@ -57,6 +57,7 @@ func newWeather() weather {
 		denials:     map[writerOf]time.Time{},
 		omissions:   map[omission]time.Time{},
 		ec2Failed:   map[string]time.Time{},
+		marksFailed: map[string]time.Time{},
 		fired:       map[string]int{},
 	}
 }
