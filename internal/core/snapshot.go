@@ -66,15 +66,20 @@ func (c *Core) Scope() (stored.Owner, []model.Zone) {
 	return c.store.Owner, zones
 }
 
+// usualDelay is how long a call or a write can take before it is worth telling of.
+const usualDelay = 4 * time.Second
+
 // Snapshot is the state of a core at one moment. Nothing in it is modified later.
 type Snapshot struct {
 	Taken    time.Time
 	LastPass time.Time
 	// UnknownSince is since when some call that is due has had no answer, or zero.
 	UnknownSince time.Time
-	Owner        stored.Owner
-	Zones        []model.Zone
-	Problems     []model.Problem
+	// Behind is set when a write has been due, or a doubt open, for longer than is usual.
+	Behind   bool
+	Owner    stored.Owner
+	Zones    []model.Zone
+	Problems []model.Problem
 	plan.Report
 	// Pending holds the writes that are due, in order of name.
 	Pending []Change
@@ -90,8 +95,10 @@ func (c *Core) Snapshot(now time.Time) Snapshot {
 	if c.planner != nil {
 		s.Report = c.planner.Report()
 	}
+	s.Behind = c.store.DoubtedBefore(now.Add(-usualDelay))
 	for _, z := range c.zones.zones {
 		for p := range z.Edits() {
+			s.Behind = s.Behind || now.Sub(p.Planned) > usualDelay
 			s.Pending = append(s.Pending, changeOf(p.Edit))
 		}
 	}
@@ -101,7 +108,6 @@ func (c *Core) Snapshot(now time.Time) Snapshot {
 
 // unknownSince returns when the first of the calls was made that have now been owed an answer for too long.
 func (c *Core) unknownSince(now time.Time) (since time.Time) {
-	const patience = 4 * time.Second
 	lanes := slices.Concat([]*lane{c.groups.listing, c.groups.naming}, c.instances.lanes[:])
 	for _, l := range []*lane{c.instances.marking, c.instances.checks.lane} {
 		// These are not tried again once no group needs them, and dnsd does without them if they are denied.
@@ -110,7 +116,7 @@ func (c *Core) unknownSince(now time.Time) (since time.Time) {
 		}
 	}
 	overdue := func(owed time.Time) {
-		if !owed.IsZero() && now.Sub(owed) > patience {
+		if !owed.IsZero() && now.Sub(owed) > usualDelay {
 			since = pace.Sooner(since, owed)
 		}
 	}

@@ -94,6 +94,18 @@ func (s *Store) Doubted() []stored.Key {
 	})
 }
 
+// DoubtedBefore reports whether a doubt is still open that began before a time.
+func (s *Store) DoubtedBefore(t time.Time) bool {
+	for _, d := range s.doubts {
+		for _, a := range d.values {
+			if a.presence(SecondLook) == unknown && a.first.Before(t) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
 // Suspects returns the groups that could explain a name's doubts.
 func (s *Store) Suspects(key stored.Key) (groups []string) {
 	for _, dep := range s.doubts[key].deps {

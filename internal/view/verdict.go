@@ -43,7 +43,16 @@ func VerdictOf(s core.Snapshot) Verdict {
 	case s.LastPass.IsZero() || unread:
 		return Verdict{Finding: NotKnown, Headline: "Not known yet", Detail: "dnsd is still reading the fleet and the zones."}
 	}
-	return Verdict{Finding: Right, Headline: "DNS is right", Detail: model.Count(len(s.Names), "name") + " in " + model.Count(len(s.Groups), "group") + ", and no problem."}
+	detail := model.Count(len(s.Names), "name") + " in " + model.Count(len(s.Groups), "group") + ", and no problem."
+	if changing := len(filter(s.Names, func(n plan.NameReport) bool { return onItsWay(s, n) })); changing > 0 {
+		detail += " A change to " + model.Count(changing, "name") + " is on its way."
+	}
+	return Verdict{Finding: Right, Headline: "DNS is right", Detail: detail}
+}
+
+// onItsWay reports whether a name lacks only a write that is not late. A busy fleet nearly always has such names.
+func onItsWay(s core.Snapshot, n plan.NameReport) bool {
+	return n.State == plan.StatePending && n.Due && !s.Behind
 }
 
 // wrongsOf names what is wrong, or returns nothing.
@@ -56,7 +65,7 @@ func wrongsOf(s core.Snapshot) string {
 	}{{plan.StateUnserved, "No healthy member: "}, {plan.StateConflict, "In conflict: "}, {plan.StatePending, "Not written yet: "}, {plan.StateHeld, "Held: "}} {
 		var names []string
 		for _, n := range s.Names {
-			if n.State == kind.state {
+			if n.State == kind.state && !onItsWay(s, n) {
 				names, named[n.Name] = append(names, n.Name), true
 			}
 		}

@@ -142,6 +142,23 @@ func TestPageShowsProblemsThenGroupsThenChanges(t *testing.T) {
 	})
 }
 
+func TestAWriteIsWrongOnlyOnceItIsOverdue(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t)
+		s.group("web", "web.example.com", 1)
+		s.start()
+		time.Sleep(5 * time.Second)
+		s.Intercept(func(c awssim.Call) awssim.Fault {
+			return awssim.Fault{Throttle: c.Action == "route53:ChangeResourceRecordSets"}
+		})
+		s.Launch("web", awssim.LaunchOptions{})
+		time.Sleep(2 * time.Second)
+		wantInOrder(t, s.get("/", http.StatusOK), "<title>DNS is right", "A change to 1 name is on its way.")
+		time.Sleep(4 * time.Second)
+		wantInOrder(t, s.get("/", http.StatusOK), "Not written yet: web.example.com.")
+	})
+}
+
 func TestTheVerdictIsNotKnownSoonAfterAnyServiceHangs(t *testing.T) {
 	for service, within := range map[string]time.Duration{"autoscaling": 15 * time.Second, "ec2": 15 * time.Second, "route53": 7 * time.Second} {
 		synctest.Test(t, func(t *testing.T) {
