@@ -181,7 +181,8 @@ func (s *setup) find(f *search) {
 func (s *setup) lose(id string) {
 	for _, f := range s.searches {
 		if f.zone.ID == id && !f.zone.Missing {
-			f.zone.Missing, f.zone.Deleted = true, true
+			// Until the look-up of a name fails too, launches wait for a zone that may be there.
+			f.zone.Missing, f.zone.Deleted = true, f.ref.ID != ""
 			f.refusal = route53.ZoneError{Text: fmt.Sprintf("--zone %s: the hosted zone has been deleted", f.ref)}
 			f.at = s.turn.now.Add(time.Second)
 		}

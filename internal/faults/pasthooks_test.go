@@ -4,9 +4,21 @@ import (
 	"time"
 
 	"dnsd/internal/awssim"
+	"dnsd/internal/route53"
 )
 
 var pastHookFaults = []pastFault{
+	{"a launch waits for its name in a zone that has been made again", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name={id}.corp.test")
+		w.addHook(awssim.Launching)
+		w.options.Zones[0] = route53.ZoneRef{Name: privateZone}
+		w.start()
+		w.pass(time.Second)
+		w.remake(privateZone)
+		launched := w.sim.Launch("web", awssim.LaunchOptions{})
+		w.pass(noticeTime)
+		w.expectState(launched, "InService")
+	}},
 	{"a launch is not released on a read from before it", awssim.Config{}, func(w *world) {
 		w.addWeb(1, "name=web-{n}.corp.test")
 		w.addHook(awssim.Launching)

@@ -102,7 +102,7 @@ func TestASeedReplays(t *testing.T) {
 
 var faultKinds = []string{
 	"lost event", "late event", "repeated event", "lag", "omission", "hidden", "failed page", "throttled", "neighbour",
-	"lost reply", "hang", "slow", "expired credentials", "outage", "pause", "kill", "zone outage", "denied zone", "group outage", "AZ outage",
+	"lost reply", "hang", "slow", "expired credentials", "outage", "pause", "kill", "zone outage", "denied zone", "group outage", "AZ outage", "remade zone",
 }
 
 func runSeed(t *testing.T, seed int) (w *world) {
@@ -117,7 +117,13 @@ func runSeed(t *testing.T, seed int) (w *world) {
 		if seed%3 == 0 || os.Getenv("DNSD_ROUTING") != "" {
 			s.beginRouting()
 		}
+		if seed%7 == 0 {
+			s.planRemaking()
+		}
 		s.begin()
+		if s.remade != "" {
+			s.later(s.upTo(20*time.Second), func() { s.remake(s.remade) })
+		}
 		if cfg.Seed%10 == 0 {
 			s.later(0, s.swapBrokers)
 		}

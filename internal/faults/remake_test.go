@@ -1,0 +1,76 @@
+package faults
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"dnsd/internal/route53"
+)
+
+// searchTime is the longest pause before a missing zone is looked for again.
+const searchTime = 30 * time.Second
+
+// planRemaking gives one zone to the replicas by its name, and has it deleted and
+// made again during the storm.
+func (s *story) planRemaking() {
+	if s.zones[twinZone] != "" {
+		return
+	}
+	zone := pick(s.dice, slices.Sorted(maps.Keys(s.zones))...)
+	s.options.Zones[slices.Index(s.options.Zones, route53.ZoneRef{ID: s.zones[zone]})] = route53.ZoneRef{Name: zone}
+	s.remade = zone
+}
+
+// remake empties and deletes a zone, and makes a new one with the records of others.
+// A zone with refusals or with the shares of others is left alone.
+func (w *world) remake(zone string) {
+	old := w.zones[zone]
+	inZone := func(n dnsName) bool { return n.zone == zone }
+	if slices.ContainsFunc(slices.Collect(maps.Keys(w.refusals)), inZone) || slices.ContainsFunc(slices.Collect(maps.Keys(w.neighboured)), inZone) {
+		return
+	}
+	id := w.sim.AddZone(zone, !isPublic(zone))
+	for _, r := range sortedRecords(w.published()) {
+		switch set, theirs := w.foreign[r]; {
+		case r.zone != zone || r.kind == "NS" || r.kind == "SOA":
+		case theirs:
+			w.sim.Put(id, set)
+		default:
+			w.putByHand(r, 0)
+		}
+	}
+	for _, set := range w.sim.Records(old) {
+		if set.Type != "NS" && set.Type != "SOA" {
+			w.sim.Remove(old, set.Name, set.Type)
+		}
+	}
+	if err := w.sim.DeleteZone(old); err != nil {
+		w.t.Fatal(err)
+	}
+	w.locked(func() {
+		w.fire("remade zone", "%s is deleted and made again", zone)
+		w.zones[zone] = id
+		w.forgetSlots(zone)
+		// Only an audit finds that an idle zone has gone, and its groups are held until the new one is found.
+		w.disturb(trouble{span: span{time.Now(), time.Now().Add(auditTime + searchTime)}})
+		w.fleetChanged()
+	})
+}
+
+// forgetSlots takes in that a zone's slot records have gone with all its names.
+func (w *world) forgetSlots(zone string) {
+	// Past moments share the old map.
+	w.seats = maps.Clone(w.seats)
+	for n, table := range w.tables {
+		for _, holder := range table.slots {
+			if n.zone == zone {
+				delete(w.seats, holder)
+			}
+		}
+	}
+	gone := func(n dnsName, _ marker) bool { return n.zone == zone }
+	maps.DeleteFunc(w.tables, gone)
+	maps.DeleteFunc(w.homes, gone)
+	clear(w.held)
+}
