@@ -28,13 +28,23 @@ func (e *examination) checkAnswerSizes(names []plan.NameReport) {
 				e.add(Tags, Warning,
 					fmt.Sprintf("the answer for %s %s takes %d bytes for %d values: above %d it is usually truncated, and asked again over TCP",
 						name.Name, set.Type, size, len(set.Values), largestUDPAnswer),
-					"Set dnsd:routing = multivalue, split the name with {az}, or make sure that all clients can use DNS over TCP")
+					remedyForSize(set))
 			}
 		}
 	}
 	if large > mostOfAKind {
 		e.add(Tags, Note, fmt.Sprintf("and %d more answers above %d bytes", large-mostOfAKind, largestUDPAnswer), "")
 	}
+}
+
+// remedyForSize offers multivalue only where it can serve: it acts on addresses
+// alone, replaces any other routing, and takes a share for each value.
+func remedyForSize(set model.RecordSet) string {
+	const otherwise = "or make sure that all clients can use DNS over TCP"
+	if set.Type.IsAddress() && len(set.Shares) == 0 && len(set.Values) <= model.MaxShares {
+		return "Set dnsd:routing = multivalue, split the name with {az}, " + otherwise
+	}
+	return "Split the name with {az}, " + otherwise
 }
 
 // largestAnswer returns the most values that one lookup of a set can get.
@@ -60,7 +70,7 @@ func (e *examination) checkRouting(names []plan.NameReport) {
 		if slices.ContainsFunc(name.Shares, ours) && slices.ContainsFunc(name.Shares, func(share plan.ShareReport) bool { return !share.Ours }) {
 			unchecked = append(unchecked, name.Name)
 		}
-		if name.State == plan.StateUnserved && slices.ContainsFunc(name.LeftOut, func(l plan.LeftOut) bool { return strings.HasPrefix(l.Reason, plan.NotReady) }) {
+		if name.State == plan.StateUnserved && slices.ContainsFunc(name.LeftOut, isUnready) {
 			unready = append(unready, name.Name)
 		}
 	}
@@ -72,6 +82,12 @@ func (e *examination) checkRouting(names []plan.NameReport) {
 		e.add(Tags, Warning, "members are in service, but none is ready for "+model.Abridge(unready, few),
 			"See dnsd status for what each lacks, or remove dnsd:ready")
 	}
+}
+
+// isUnready reports whether dnsd:ready keeps a member out. A failing check has a
+// reason of its own, as it also counts against a member that is in the name.
+func isUnready(member plan.LeftOut) bool {
+	return strings.HasPrefix(member.Reason, plan.NotReady) || member.Reason == "its application status check fails"
 }
 
 // answerSize returns the size of the smallest EDNS reply that holds a set.

@@ -25,8 +25,10 @@ type installation struct {
 	opts        reconcile.Options
 }
 
-func install(t *testing.T) *installation {
-	sim := awssim.New(awssim.Config{Order: 1})
+func install(t *testing.T) *installation { return installOn(t, awssim.Config{Order: 1}) }
+
+func installOn(t *testing.T, cfg awssim.Config) *installation {
+	sim := awssim.New(cfg)
 	t.Cleanup(sim.Close)
 	in := &installation{Sim: sim, zone: sim.AddZone("example.com", true), queue: sim.AddQueue("dnsd")}
 	sim.AttachRule(in.queue)
@@ -131,6 +133,18 @@ func TestPermissionsThatDnsdCanDoWithoutAreWarnings(t *testing.T) {
 	})
 }
 
+func TestChecksTheHooksOfMoreGroupsThanAutoScalingTakesAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in := installOn(t, awssim.Config{Order: 1, ScalingCalls: awssim.Bucket{Burst: 20, PerSecond: 4}})
+		for i := range 200 {
+			name := fmt.Sprint("g", i)
+			in.AddGroup(name, map[string]string{"dnsd:name": name + ".example.com"})
+			in.AddHook(name, awssim.Hook{Name: "dnsd-drain", Transition: awssim.Terminating})
+		}
+		in.expect(t, "ok permissions: autoscaling:DescribeLifecycleHooks", "ok hooks: dnsd completes 200 hooks")
+	})
+}
+
 func TestFindings(t *testing.T) {
 	policy := func(statement string) func(*installation) {
 		return func(in *installation) { in.SetQueueAttribute(in.queue, "Policy", `{"Statement":`+statement+`}`) }
@@ -156,6 +170,12 @@ func TestFindings(t *testing.T) {
 				in.SetTag("big", pair[0], pair[1])
 			}
 			in.LaunchMany("big", members, awssim.LaunchOptions{IPv6: true})
+		}
+	}
+	checked := func(status string) func(*installation) {
+		return func(in *installation) {
+			in.AddGroup("app", map[string]string{"dnsd:name": "app.example.com", "dnsd:ready": "checks"})
+			in.SetApplicationStatus(in.Launch("app", awssim.LaunchOptions{}).ID, status)
 		}
 	}
 	const nobodySends = "warn queue: its policy lets neither"
@@ -188,7 +208,7 @@ func TestFindings(t *testing.T) {
 		"public zone of private addresses": {zone("1.168.192.in-addr.arpa", false), []string{"warn zone: .*never asks 1.168.192.in-addr.arpa.*private zone"}},
 		"public zone of public addresses":  {zone("18.198.in-addr.arpa", false), []string{"ok zone: 18.198.in-addr.arpa"}},
 
-		"guardrail on queried records": {guardrail("ACTIVE_RECORD_CHECK", true), []string{"warn zone: .*ACTIVE_RECORD_CHECK"}},
+		"guardrail on queried records": {guardrail("ACTIVE_RECORD_CHECK", true), []string{"warn zone: .*ACTIVE_RECORD_CHECK.* parks"}},
 		"guardrail on alias targets":   {guardrail("ALIAS_TARGET_CHECK", true), []string{"note zone: .*ALIAS_TARGET_CHECK"}},
 		"disabled guardrail":           {guardrail("ACTIVE_RECORD_CHECK", false), []string{"ok zone: example.com"}},
 		"unreadable guardrails": {func(in *installation) {
@@ -198,9 +218,17 @@ func TestFindings(t *testing.T) {
 
 		// The header, the question and EDNS take 44 bytes, an A record 16 and an AAAA record 28.
 		"largest answer that fits": {pool(74), []string{"ok tags: 2 groups"}},
-		"large A answer":           {pool(75), []string{"warn tags: .*big.example.com A takes 1244 bytes"}},
+		"large A answer":           {pool(75), []string{"warn tags: .*big.example.com A takes 1244 bytes.* Set dnsd:routing = multivalue"}},
 		"large AAAA answer":        {pool(43, "dnsd:address", "ipv6"), []string{"warn tags: .*big.example.com AAAA takes 1248 bytes"}},
-		"large SRV answer":         {pool(30, "dnsd:name", "{id}.example.com", "dnsd:srv", "_http._tcp.example.com:80"), []string{"warn tags: .*_http._tcp.example.com SRV takes"}},
+		"large SRV answer":         {pool(30, "dnsd:name", "{id}.example.com", "dnsd:srv", "_http._tcp.example.com:80"), []string{"warn tags: .*_http._tcp.example.com SRV takes.*TCP. Split"}},
+		"too many for multivalue":  {pool(101), []string{"warn tags: .*big.example.com A takes.*TCP. Split"}},
+		"large weighted answer":    {pool(75, "dnsd:weight", "5"), []string{"warn tags: .*big.example.com A takes 1244 bytes.*TCP. Split"}},
+		"multivalue answer":        {pool(100, "dnsd:routing", "multivalue"), []string{"ok tags: 2 groups"}},
+
+		"no member has the tag": {pool(2, "dnsd:ready", "tag:Up"), []string{"warn tags: .*none is ready for big.example.com"}},
+		"check passes":          {checked("ok"), []string{"ok tags: 2 groups"}},
+		"check has yet to pass": {checked("initializing"), []string{"warn tags: .*none is ready for app.example.com"}},
+		"check fails":           {checked("impaired"), []string{"warn tags: .*none is ready for app.example.com"}},
 
 		"full zone": {func(in *installation) { in.SetZoneLimit(in.zone, 3) }, []string{"fail zone: .* holds 2 of 3 record sets: room for 0"}},
 		"nearly full zone": {func(in *installation) {

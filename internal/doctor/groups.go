@@ -138,16 +138,8 @@ func (e *examination) checkHooks(ctx context.Context, ours []group) {
 		e.tried(action, "", err, "ValidationError")
 		return
 	}
-	found := make([][]model.Hook, len(ours))
-	reads, ctx := errgroup.WithContext(ctx)
-	reads.SetLimit(4)
-	for i, g := range ours {
-		reads.Go(func() (err error) {
-			found[i], err = e.fleet.Hooks(ctx, g.Name)
-			return err
-		})
-	}
-	if !e.tried(action, "", reads.Wait()) {
+	found, err := e.listHooks(ctx, ours)
+	if !e.tried(action, "", err) {
 		return
 	}
 	completed := 0
@@ -163,6 +155,32 @@ func (e *examination) checkHooks(ctx context.Context, ours []group) {
 		}
 	}
 	e.add(Hooks, OK, "dnsd completes "+model.Count(completed, "hook"), "")
+}
+
+// listHooks returns the hooks of each group. Calls side by side can use up each
+// other's retries, so once Auto Scaling throttles one, the rest go one at a time.
+func (e *examination) listHooks(ctx context.Context, groups []group) ([][]model.Hook, error) {
+	found, listed := make([][]model.Hook, len(groups)), make([]bool, len(groups))
+	listRest := func(atOnce int) error {
+		reads, ctx := errgroup.WithContext(ctx)
+		reads.SetLimit(atOnce)
+		for i, g := range groups {
+			if listed[i] {
+				continue
+			}
+			reads.Go(func() (err error) {
+				found[i], err = e.fleet.Hooks(ctx, g.Name)
+				listed[i] = err == nil
+				return err
+			})
+		}
+		return reads.Wait()
+	}
+	err := listRest(4)
+	if awsapi.Throttled(err) {
+		err = listRest(1)
+	}
+	return found, err
 }
 
 // checkActivities only warns of a denial, as dnsd works without the permission.

@@ -124,7 +124,7 @@ func (e *examination) checkGuardrails(ctx context.Context, zone model.Zone) {
 		subject := fmt.Sprintf("%s has the guardrail %s", zone, guardrail)
 		switch guardrail {
 		case route53.ActiveRecordCheck:
-			e.add(Zones, Warning, subject+": a name cannot be deleted while clients ask for it, so it keeps the address of an instance that is gone",
+			e.add(Zones, Warning, subject+": a name cannot be deleted while clients ask for it, so dnsd parks it instead, and tries again every five minutes",
 				"Turn that guardrail off, or give dnsd a zone without it")
 		case route53.AliasTargetCheck:
 			e.add(Zones, Note, subject+": dnsd cannot delete a name that an alias in the zone points to", "")
