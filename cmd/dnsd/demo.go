@@ -19,4 +19,6 @@ Examples:
 	dnsd demo --keep`
 }
 
-func (d *demoCmd) Run(ctx context.Context, c console) error { return demo.Run(ctx, c.out, d.Keep) }
+func (d *demoCmd) Run(ctx context.Context, c console) error {
+	return demo.Run(ctx, c.out, buildVersion(), d.Keep)
+}

@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"regexp"
+	"strings"
 	"testing"
 )
 
@@ -41,6 +42,15 @@ func TestDemo(t *testing.T) {
 	page := kept.await(`(?s)Status page: (\S+).*dig @127.0.0.1 -p \d+ .*dnsd doctor`)
 	_, body := fetch(t, page)
 	wantText(t, body, "kafka-1.example.com")
+	_, body = fetch(t, page+"metrics")
+	for _, name := range regexp.MustCompile(`\bdnsd_\w+`).FindAllString(readFile(t, "docs/reference.md"), -1) {
+		if !strings.Contains(body, "# TYPE "+name+" ") {
+			t.Errorf("/metrics lacks %s", name)
+		}
+	}
+	if strings.Contains(kept.output.String(), "dnsd demo --keep") {
+		t.Error("demo --keep advises to run demo --keep")
+	}
 
 	// The printed variables are enough to lead the other commands to the simulator.
 	var printed []string
@@ -49,6 +59,8 @@ func TestDemo(t *testing.T) {
 	}
 	wantText(t, startProcess(t, printed, "status", "kafka").wantExit(exitOK), "3 names (3 ok) in 1 group")
 	wantText(t, startProcess(t, printed, "health").wantExit(exitOK), "ok")
+	// The conflict of the story is the only thing that doctor should find.
+	wantText(t, startProcess(t, printed, "doctor").wantExit(exitFailed), "1 failure, 0 warnings.")
 	kept.signal(os.Interrupt)
 	kept.wantExit(exitOK)
 }

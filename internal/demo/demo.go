@@ -39,10 +39,12 @@ type stage struct {
 }
 
 // Run tells the story. With keep it then goes on until the context ends.
-func Run(ctx context.Context, out io.Writer, keep bool) error {
+// The version is for the daemon's metrics.
+func Run(ctx context.Context, out io.Writer, version string, keep bool) error {
 	sim := awssim.New(awssim.Config{Latency: 20 * time.Millisecond, Propagation: 500 * time.Millisecond})
 	defer sim.Close()
 	s := &stage{out: out, sim: sim, zone: sim.AddZone("example.com", true), queue: sim.AddQueue("dnsd")}
+	sim.SetRedrive(s.queue, sim.AddQueue("dnsd-dead"), 5)
 	var err error
 	if s.nameServer, err = sim.ListenDNS(); err != nil {
 		return fmt.Errorf("the demo's name server cannot start: %w", err)
@@ -50,10 +52,14 @@ func Run(ctx context.Context, out io.Writer, keep bool) error {
 	s.engine = reconcile.New(sim.AWSConfig("dnsd"), reconcile.Options{
 		Zones: []route53.ZoneRef{{ID: s.zone}}, Queue: s.queue, Interval: interval,
 	})
+	s.engine.Metrics().DescribeProcess(version, true)
+	s.engine.Metrics().WatchLog(func() int { return 0 }) // this daemon has no log
 	ctx, stop := context.WithCancel(ctx)
 	s.parts, s.ctx = errgroup.WithContext(ctx)
 	if err = s.tell(); err == nil && keep {
 		err = s.keep()
+	} else if err == nil {
+		s.printf("To try the other commands on this fleet: dnsd demo --keep\n")
 	}
 	stop()
 	return errors.Join(s.parts.Wait(), err)
@@ -67,7 +73,7 @@ func (s *stage) tell() error {
 			return fmt.Errorf("step %d failed: %w", i+1, err)
 		}
 	}
-	s.printf("\nEvery step held. To try the other commands on this fleet: dnsd demo --keep\n")
+	s.printf("\nEvery step held.\n")
 	return nil
 }
 

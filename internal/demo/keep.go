@@ -26,7 +26,7 @@ func (s *stage) keep() error {
 	for _, variable := range append(s.sim.Env(endpoint), "DNSD_ZONE="+s.zone, "DNSD_QUEUE="+s.queue, "DNSD_LISTEN="+strings.TrimPrefix(page, "http://")) {
 		s.printf("  export %s\n", variable)
 	}
-	s.printf("\n  dnsd status\n  dnsd plan --adopt %s\n  dnsd doctor\n\n", handMade)
+	s.printf("\n  dnsd status\n  dnsd plan --adopt %s\n  dnsd doctor\n\nIn a checkout, go run ./cmd/dnsd can take the place of dnsd.\n\n", handMade)
 	for ticks := time.Tick(5 * time.Second); ; {
 		select {
 		case <-s.ctx.Done():

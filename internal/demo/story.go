@@ -79,7 +79,7 @@ func (s *stage) lostTermination(staying awssim.Instance) error {
 	s.sim.Kill(dying.ID)
 	s.sim.Terminate(dying.ID)
 	s.sim.AttachRule(s.queue)
-	s.say("%s is gone without a word. dnsd polls every %s here, and every 10s by default.", dying.ID, interval)
+	s.say("%s is gone. dnsd rereads a group after any recent event, and polls every %s here (10s by default).", dying.ID, interval)
 	return errors.Join(s.expect(web, staying.PrivateIP), s.expect(dying.ID+"."+web))
 }
 

@@ -117,6 +117,7 @@ func (s *Set) Call(service, operation string, err error) {
 		result = "error"
 	}
 	s.calls.WithLabelValues(service, operation, result).Inc()
+	// The SDK takes PriorRequestNotComplete for throttling, but it only means that the zone is busy with another write.
 	if awsapi.Throttled(err) && awsapi.Code(err) != "PriorRequestNotComplete" {
 		s.throttles.WithLabelValues(service).Inc()
 	}
