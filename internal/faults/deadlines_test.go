@@ -48,6 +48,12 @@ func (w *world) stillSince(n dnsName) time.Time {
 			since = latest(since, w.membersChanged[name])
 		}
 	}
+	for _, member := range s.members {
+		// A pointer that waits for a refused slot record has no claim, and goes with its member.
+		if s.digest == 0 {
+			since = latest(since, w.left[member])
+		}
+	}
 	return since
 }
 
