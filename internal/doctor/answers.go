@@ -87,7 +87,7 @@ func (e *examination) checkRouting(names []plan.NameReport) {
 // isUnready reports whether dnsd:ready keeps a member out. A failing check has a
 // reason of its own, as it also counts against a member that is in the name.
 func isUnready(member plan.LeftOut) bool {
-	return strings.HasPrefix(member.Reason, plan.NotReady) || member.Reason == "its application status check fails"
+	return strings.HasPrefix(member.Reason, plan.NotReady) || member.Reason == plan.CheckFailing
 }
 
 // answerSize returns the size of the smallest EDNS reply that holds a set.

@@ -81,7 +81,8 @@ func (w *world) lastAuditDue() time.Time {
 func (w *world) awaitUnparking() {
 	w.locked(func() {
 		for r, set := range w.published() {
-			if r.kind == "TXT" && w.isUndeletable(subjectOf(r)) && readMarker(set).parked {
+			// One type can be parked alone, which its marker does not say.
+			if w.isUndeletable(subjectOf(r)) && (r.kind == "TXT" && readMarker(set).parked || slices.Contains(set.Values, parkedAt[r.kind])) {
 				w.disturb(trouble{span: span{w.began, time.Now().Add(undeletableRetry)}, zone: r.zone, name: subjectOf(r).name})
 			}
 		}

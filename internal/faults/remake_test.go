@@ -50,8 +50,8 @@ func (w *world) remake(zone string) {
 	}
 	w.locked(func() {
 		w.fire("remade zone", "%s is deleted and made again", zone)
-		w.zones[zone] = id
 		w.forgetSlots(zone)
+		w.zones[zone] = id
 		// Only an audit finds that an idle zone has gone, and its groups are held until the new one is found.
 		w.disturb(trouble{span: span{time.Now(), time.Now().Add(auditTime + searchTime)}})
 		w.fleetChanged()
@@ -69,8 +69,8 @@ func (w *world) forgetSlots(zone string) {
 			}
 		}
 	}
+	maps.DeleteFunc(w.held, func(group string, _ []lasting[int]) bool { return w.stakeIn(slotsOf(zone, group)).written.by != "" })
 	gone := func(n dnsName, _ marker) bool { return n.zone == zone }
 	maps.DeleteFunc(w.tables, gone)
 	maps.DeleteFunc(w.homes, gone)
-	clear(w.held)
 }

@@ -254,3 +254,15 @@ func TestCreateOutlastsAnIgnoredTagAndALateAddress(t *testing.T) {
 		w.wantInSync("web", <-address)
 	})
 }
+
+func TestAFailureIsLoggedAsPlainText(t *testing.T) {
+	scenario(t, func(w *world) {
+		const group = "web\u202e"
+		w.group(group, "web.example.com", 1, "dnsd:owner", "ops")
+		w.ask("Create", "", `{"Group":"`+group+`"}`, "ops")
+		logged, _ := w.logs.FilterMessage("custom resource").All()[0].ContextMap()["error"].(string)
+		if !strings.Contains(logged, `web\u202e`) {
+			w.t.Errorf("the log has %q; want the group's name spelled out", logged)
+		}
+	})
+}

@@ -95,13 +95,15 @@ func (d *decision) ownShares(t model.RecordType) (has bool) {
 
 // heldSharers returns the held groups that have a member in the owner's shares.
 // With the marker gone and the tags mistyped, nothing else ties them to the name.
+// Any group may be one until its members are described.
 func (d *decision) heldSharers() (groups []*group) {
 	for _, set := range slices.Concat(d.Sets, d.Beside) {
 		if !set.Type.IsAddress() || stored.OwnerOf(set) != d.zone.Owner {
 			continue
 		}
 		for _, g := range d.p.groups {
-			if g.held() && !g.Deleting && slices.ContainsFunc(canonicalSet(set).Values, func(v string) bool { return g.userOf(v).current() }) {
+			unseen := !g.known.Described && d.p.store.Follows(g.known)
+			if unseen || g.held() && !g.Deleting && slices.ContainsFunc(canonicalSet(set).Values, func(v string) bool { return g.userOf(v).current() }) {
 				groups = append(groups, g)
 			}
 		}

@@ -66,6 +66,8 @@ type Planner struct {
 	unserved map[Key]unserved
 	taken    map[Key]bool
 	targets  map[Key][]string // the names that an SRV or PTR name's decision has looked at
+	// unlisted holds the names that wait for a group which neither a claim nor a marker ties to them.
+	unlisted map[Key]struct{}
 
 	// What Update has yet to do.
 	dirtyGroups map[string]struct{}
@@ -78,7 +80,7 @@ func New(store *facts.Store, opts Options) *Planner {
 	p := &Planner{
 		opts: opts, store: store, groups: map[string]*group{}, claims: map[Key][]claim{}, slotRecords: map[Key]struct{}{},
 		problems: map[Key][]model.Problem{}, unserved: map[Key]unserved{}, taken: map[Key]bool{}, targets: map[Key][]string{},
-		dirtyGroups: map[string]struct{}{}, dirty: map[Key]struct{}{},
+		unlisted: map[Key]struct{}{}, dirtyGroups: map[string]struct{}{}, dirty: map[Key]struct{}{},
 	}
 	store.TakeChanges()
 	for _, z := range store.Zones {
@@ -119,6 +121,9 @@ func (p *Planner) Update(now time.Time) (outcomes []Outcome) {
 func (p *Planner) takeChanges(changes facts.Changes) {
 	for name := range changes.Groups {
 		p.readGroup(name)
+	}
+	if len(changes.Groups) > 0 {
+		maps.Copy(p.dirty, p.unlisted)
 	}
 	for key := range changes.Names {
 		p.touch(key)
@@ -196,6 +201,9 @@ func (p *Planner) conclude(d *decision) Outcome {
 	setOrDelete(p.problems, d.key, d.problems)
 	setOrDelete(p.targets, d.key, d.targets)
 	p.noteUnserved(d)
+	if delete(p.unlisted, d.key); len(d.unlisted) > 0 && !d.described() {
+		p.unlisted[d.key] = struct{}{}
+	}
 	if taken := d.taken(); taken != p.taken[d.key] {
 		delete(p.taken, d.key)
 		if taken {

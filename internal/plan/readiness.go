@@ -9,8 +9,12 @@ import (
 	"dnsd/internal/rules"
 )
 
-// NotReady begins the reason of a member that has yet to be ready.
-const NotReady = "not ready: "
+const (
+	// NotReady begins the reason of a member that has yet to be ready.
+	NotReady = "not ready: "
+	// CheckFailing is the reason of a member whose application status check fails.
+	CheckFailing = "its application status check fails"
+)
 
 // readinessOf returns the readiness that a rule's members are judged by. A tag
 // that only a slip in its key keeps all of them from having is a typo, and
@@ -54,7 +58,7 @@ func (c *claim) judgeReadiness(ready rules.Ready) {
 	case ready.Tag != "" && !rules.IsTrue(m.Instance.Tag(ready.Tag)):
 		c.fitness, c.unready = out(NotReady+"its tag "+ready.Tag+" is not true"), true
 	case ready.Checks && m.Check == model.CheckFails:
-		c.fitness, c.unready = fitness{rankLastResort, "its application status check fails"}, true
+		c.fitness, c.unready = fitness{rankLastResort, CheckFailing}, true
 	case ready.Checks && m.Check != model.CheckPasses:
 		c.unready = true
 	}

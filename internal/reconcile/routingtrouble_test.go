@@ -307,14 +307,25 @@ func TestAShareThatNobodyAsksForIsNotParkedBesideOthers(t *testing.T) {
 }
 
 func TestATypoHoldsSharesThatHaveLostTheirMarker(t *testing.T) {
-	scenario(t, func(w *world) {
-		members := w.group("web", web, 2, "dnsd:routing", "latency")
-		w.sync(options{}, 0)
-		w.SetTag("web", "dnsd:name", "web..example.com")
-		w.Remove(w.zone, full("_dnsd.web"), "TXT")
-		w.start()
-		w.wantShares(audit, share("eu-west-1", members...))
-		w.Terminate(members[0].ID)
-		w.wantShares(interval, share("eu-west-1", members[1]))
-	})
+	// The zone can be read before the members are described, or after.
+	for _, delay := range []time.Duration{0, 3 * time.Second} {
+		t.Run(delay.String(), func(t *testing.T) {
+			scenario(t, func(w *world) {
+				members := w.group("web", web, 2, "dnsd:routing", "latency")
+				w.sync(options{}, 0)
+				w.SetTag("web", "dnsd:name", "web..example.com")
+				w.Remove(w.zone, full("_dnsd.web"), "TXT")
+				w.Intercept(func(c awssim.Call) (fault awssim.Fault) {
+					if c.Service == "ec2" {
+						fault.DelayBefore = delay
+					}
+					return fault
+				})
+				w.start()
+				w.wantShares(audit, share("eu-west-1", members...))
+				w.Terminate(members[0].ID)
+				w.wantShares(interval+delay, share("eu-west-1", members[1]))
+			})
+		})
+	}
 }
