@@ -122,7 +122,8 @@ func Explain(err error) string {
 	if action := Action(err); action != "" {
 		text = action + ": " + text
 	}
-	return model.Shorten(strings.TrimSuffix(text, "."), 400)
+	// AWS quotes what it was sent, which can come from a tag.
+	return model.Printable(model.Shorten(strings.TrimSuffix(text, "."), 400))
 }
 
 // Action returns the IAM name of the call that failed. If that was the call

@@ -98,6 +98,18 @@ var pastSlotFaults = []pastFault{
 		w.pass(500 * time.Millisecond)
 		w.expectState(launched, "Pending:Wait")
 	}},
+	{"the homes go together with their slot record", awssim.Config{}, func(w *world) {
+		w.addWeb(1, "name=web-{n}.corp.test")
+		first := w.start()
+		w.pass(2 * time.Second)
+		first.stop()
+		w.sim.ForceDeleteGroup("web")
+		w.start()
+		w.pass(1800 * time.Millisecond)
+		if len(w.tables)+len(w.homes) > 0 {
+			w.t.Errorf("left are %v and %v", w.tables, w.homes)
+		}
+	}},
 	{"a name that shows another group's member does not give it a kept vacancy", awssim.Config{}, func(w *world) {
 		w.sim.AddGroup("db", map[string]string{"dnsd:name": "n{n}.corp.test", "dnsd:slots": "1"})
 		holder := w.sim.Launch("db", awssim.LaunchOptions{})

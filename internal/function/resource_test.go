@@ -257,12 +257,11 @@ func TestCreateOutlastsAnIgnoredTagAndALateAddress(t *testing.T) {
 
 func TestAFailureIsLoggedAsPlainText(t *testing.T) {
 	scenario(t, func(w *world) {
-		const group = "web\u202e"
-		w.group(group, "web.example.com", 1, "dnsd:owner", "ops")
-		w.ask("Create", "", `{"Group":"`+group+`"}`, "ops")
+		w.afflict("route53:", awssim.Fault{Code: "AccessDenied", Message: "no\u202e", Status: 403})
+		w.ask("Create", "", ofWeb, "AccessDenied")
 		logged, _ := w.logs.FilterMessage("custom resource").All()[0].ContextMap()["error"].(string)
-		if !strings.Contains(logged, `web\u202e`) {
-			w.t.Errorf("the log has %q; want the group's name spelled out", logged)
+		if !strings.Contains(logged, `no\u202e`) {
+			w.t.Errorf("the log has %q; want AWS's words spelled out", logged)
 		}
 	})
 }

@@ -115,11 +115,14 @@ func (a *assignment) fitOf(g *group, home stored.Home, slot int) fit {
 func (a *assignment) writeHomes() {
 	d := a.homesRecord
 	next := &stored.Marker{Owner: a.zone.Owner, Homes: a.homes}
+	unwanted := !slices.ContainsFunc(a.pool, func(g *group) bool { return !g.Deleting })
+	// This doubt runs beside those of the last holders, so that both records go together.
+	doubted := unwanted && d.Marker != nil && !a.p.opts.Purge && d.doubt("homes")
 	switch {
 	case !d.Known() || d.Marker == nil && len(d.MarkerSets) > 0:
 		return
-	case len(a.holders) == 0 && !slices.ContainsFunc(a.pool, func(g *group) bool { return !g.Deleting }):
-		if d.Marker != nil && !a.p.opts.Purge && d.doubt("homes") {
+	case len(a.holders) == 0 && unwanted:
+		if doubted {
 			return
 		}
 		next.Homes = nil

@@ -60,6 +60,10 @@ func (z *Zone) narrow(batch Batch, refusal route53.Refusal, now time.Time) {
 	r.lastReason = refusal.Reason
 	denied := refusal.Verdict == route53.Denied
 	if batch.part == 0 {
+		if r.writable && denied {
+			// The search for a name at fault says nothing about the whole zone.
+			r.streak = 0
+		}
 		r.writable = !denied
 		// Refusals of names that are no longer waiting say nothing about these.
 		r.streak = min(r.streak, len(r.refused))
