@@ -15,6 +15,10 @@ import (
 	"dnsd/internal/rules"
 )
 
+// longestPageWait is how long a listing's next page gives way to reads by name,
+// which could otherwise take all of a small budget.
+const longestPageWait = 200 * time.Millisecond
+
 // groupReader reads Auto Scaling's groups, and settles them once EC2 has answered too.
 type groupReader struct {
 	turn      *turn
@@ -31,9 +35,11 @@ type groupReader struct {
 	// wanted holds known groups, and strangers those that only a hint has named.
 	wanted, strangers    wishList
 	reading, readingPool map[string]bool
-	watches              map[string]*watch
-	unreadPools          []func()
-	poolErrors           map[string]error
+	// unnamable holds the known groups that a read by name has lacked, until the next listing.
+	unnamable   map[string]bool
+	watches     map[string]*watch
+	unreadPools []func()
+	poolErrors  map[string]error
 }
 
 func newGroupReader(t *turn, store *facts.Store, cfg Config, budget *scalingBudget, instances *instanceReader, j *journal) *groupReader {
@@ -43,7 +49,8 @@ func newGroupReader(t *turn, store *facts.Store, cfg Config, budget *scalingBudg
 		naming:  t.newLane(lane{most: 3, scaling: budget, share: budget.reads, starts: rate.NewLimiter(10, 40)}),
 		probing: t.newLane(lane{most: 1, scaling: budget, share: budget.reads, starts: rate.NewLimiter(1, 5)}),
 		pools:   t.newLane(lane{most: 8, scaling: budget, share: budget.reads}),
-		reading: map[string]bool{}, readingPool: map[string]bool{}, watches: map[string]*watch{}, poolErrors: map[string]error{},
+		reading: map[string]bool{}, readingPool: map[string]bool{}, unnamable: map[string]bool{},
+		watches: map[string]*watch{}, poolErrors: map[string]error{},
 	}
 }
 
@@ -74,6 +81,9 @@ func (r *groupReader) step() {
 	if r.store.Listed.Before(r.listSince) && !r.reading[""] && r.turn.open(r.listing) {
 		r.read(r.listing, nil)
 	}
+	if r.turn.now.Sub(r.listing.pageDue) >= longestPageWait {
+		r.turn.readNextPages(r.listing)
+	}
 	r.readNamed(&r.wanted, r.naming, fleet.MaxGroupNames)
 	r.readNamed(&r.strangers, r.probing, r.strangersPerCall)
 	for len(r.unreadPools) > 0 && !r.pools.full() && r.turn.admit(r.pools, r.pools.tokenAt(r.turn.now)) {
@@ -99,7 +109,7 @@ func (r *groupReader) judge(name string, since time.Time) fate {
 	switch g := r.store.Group(name); {
 	case g != nil && !g.Read().Before(since), g == nil && !r.store.Listed.Before(since):
 		return dropped
-	case g != nil && g.Missing():
+	case g != nil && (g.Missing() || r.unnamable[name]):
 		r.wantListing(since)
 		return dropped
 	case r.reading[name], r.readingPool[name] && r.poolErrors[name] == nil, g != nil && g.Described && g.AsOf().Before(g.Read()):
@@ -145,6 +155,7 @@ func (r *groupReader) finishNamed(l *lane, names []string, began time.Time, err 
 			r.want(name, began)
 		case g != nil && g.Read().Before(began):
 			// Only a listing can show that a group is gone.
+			r.unnamable[name] = true
 			r.wantListing(began)
 		}
 	}
@@ -204,6 +215,7 @@ func (r *groupReader) put(found model.Group, poolUnread bool, began time.Time) {
 }
 
 func (r *groupReader) putListing(began time.Time) {
+	clear(r.unnamable)
 	r.relistAt = pace.Sooner(r.relistAt, r.store.PutListing(began, r.turn.now))
 	maps.DeleteFunc(r.poolErrors, func(name string, _ error) bool { return r.store.Group(name) == nil })
 	for _, g := range r.store.Groups() {

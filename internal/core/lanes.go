@@ -39,9 +39,11 @@ type lane struct {
 
 	busy      int
 	nextPages []func()
-	failures  int
-	err       error
-	retryAt   time.Time
+	// pageDue is when the last page came that has another after it.
+	pageDue  time.Time
+	failures int
+	err      error
+	retryAt  time.Time
 	// owedSince is when the first call was made that no answer has come after, or zero.
 	owedSince time.Time
 	// Pages have been cut to a quarter so many times, the last at cutAt.
@@ -122,6 +124,13 @@ func (t *turn) admit(l *lane, at time.Time) (admitted bool) {
 // open is admit for a new read.
 func (t *turn) open(l *lane) (admitted bool) { return !l.full() && t.admit(l, l.readAt(t.now)) }
 
+func (t *turn) readNextPages(l *lane) {
+	for len(l.nextPages) > 0 && t.admit(l, l.pageAt(t.now)) {
+		l.nextPages[0]()
+		l.nextPages = l.nextPages[1:]
+	}
+}
+
 // record counts the outcome of a lane's call towards its backoff.
 func (t *turn) record(l *lane, err error) {
 	l.err = err
@@ -183,6 +192,7 @@ func readAll[T any](t *turn, l *lane, pages fleet.Pages[T], finish func(items []
 			all = append(all, items...)
 			if err == nil && next != nil && *next != "" {
 				l.answered(t.now)
+				l.pageDue = t.now
 				l.nextPages = append(l.nextPages, func() { read(next, 1) })
 				return
 			}

@@ -53,10 +53,7 @@ func (t *turn) await(at time.Time) {
 
 func (t *turn) end() Output {
 	for _, l := range t.lanes {
-		for len(l.nextPages) > 0 && t.admit(l, l.pageAt(t.now)) {
-			l.nextPages[0]()
-			l.nextPages = l.nextPages[1:]
-		}
+		t.readNextPages(l)
 	}
 	out := t.out
 	out.Idle = !t.awaiting && !slices.ContainsFunc(t.lanes, func(l *lane) bool { return l.busy > 0 && !l.failing() })

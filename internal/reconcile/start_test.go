@@ -105,3 +105,51 @@ func TestAnEventForAnUnknownGroupCostsAboutOneCall(t *testing.T) {
 		})
 	}
 }
+
+func TestEventsDoNotKeepThePollFromEnding(t *testing.T) {
+	scenarioWith(t, awssim.Config{Latency: 20 * time.Millisecond, ScalingCalls: awssim.Bucket{Burst: 20, PerSecond: 6}}, func(w *world) {
+		for i := range 500 {
+			w.AddGroup(fmt.Sprint("other", i), nil)
+		}
+		w.group("busy", "busy.example.com", 1)
+		quiet := w.group("web", web, 2)
+		w.start()
+		w.SetEventPolicy(func(awssim.Event) []time.Duration { return nil })
+		for i := range 600 {
+			if i == 300 {
+				w.Terminate(quiet[0].ID)
+			}
+			w.Send(w.queue, `{"AutoScalingGroupName":"busy"}`)
+			time.Sleep(50 * time.Millisecond)
+		}
+		w.want("web", quiet[1].PrivateIP)
+	})
+}
+
+func TestADeletedGroupIsNotAskedForAgainAndAgain(t *testing.T) {
+	for name, quirks := range map[string]awssim.Quirks{"left out": {}, "an error": {UnknownGroupIsError: true}} {
+		t.Run(name, func(t *testing.T) {
+			scenarioWith(t, awssim.Config{Latency: 20 * time.Millisecond, Quirks: quirks}, func(w *world) {
+				for i := range 3000 {
+					w.AddGroup(fmt.Sprint("other", i), nil)
+				}
+				w.group("old", web, 1)
+				staying := w.group("web", web, 2)
+				w.start()
+				time.Sleep(2 * time.Second)
+				w.SetEventPolicy(func(awssim.Event) []time.Duration { return nil })
+				w.ForceDeleteGroup("old")
+				// A name that somebody else has changed is written only after all its groups are read.
+				w.Put(w.zone, awssim.RecordSet{Name: web, Type: "A", TTL: 60, Values: []string{"203.0.113.9"}})
+				w.Terminate(staying[0].ID)
+				w.ResetCounts()
+				w.Send(w.queue, `{"AutoScalingGroupName":"web"}`)
+				w.after(5*time.Second, "web", staying[1].PrivateIP)
+				// Three listings of 31 pages, and a few reads by name.
+				if n := w.Calls("autoscaling:DescribeAutoScalingGroups"); n > 3*31+8 {
+					t.Errorf("%d calls", n)
+				}
+			})
+		})
+	}
+}
