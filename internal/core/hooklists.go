@@ -83,7 +83,7 @@ func (k *hookKeeper) putHooks(g *hookedGroup, found []model.Hook) {
 	}
 	g.ours = slices.DeleteFunc(found, func(h model.Hook) bool { return !hooks.Ours(h.Name, globs) })
 	for _, w := range g.waits {
-		w.SetHooks(g.ours)
+		w.SetHooks(g.ours, k.turn.now)
 	}
 	if k.groups[name] == g {
 		k.keep(g)

@@ -157,7 +157,7 @@ func (k *hookKeeper) newWait(g *hookedGroup, instance string, state model.Lifecy
 		longest = max(longest, r.TTL)
 	}
 	w := hooks.NewWait(g.View.Name, instance, state, time.Duration(longest)*time.Second, k.turn.now)
-	w.SetHooks(g.ours)
+	w.SetHooks(g.ours, k.turn.now)
 	return w
 }
 

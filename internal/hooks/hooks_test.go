@@ -28,7 +28,7 @@ type waiting struct {
 
 func newWaiting(t *testing.T, state model.Lifecycle, hook model.Hook) *waiting {
 	w := &waiting{Wait: hooks.NewWait("web", "i-a", state, time.Minute, at(0)), t: t, store: facts.New(stored.Owner{}, rules.Options{})}
-	w.SetHooks([]model.Hook{hook})
+	w.SetHooks([]model.Hook{hook}, at(0))
 	w.store.PutZones("1", []model.Zone{{ID: "Z1", Name: "example.com"}})
 	marker := stored.Marker{Owner: w.store.Zone("Z1").Owner, Types: []model.RecordType{model.A}}
 	w.sets = map[string][]model.RecordSet{web.Name: {{Type: model.A, TTL: 30, Values: []string{"10.0.0.1"}}}, web.MarkerName(): {marker.Record(web)}}
@@ -103,6 +103,17 @@ func TestALaunchEndsOnlyOnAFreshState(t *testing.T) {
 	w.Record(w.Actions[0], hooks.Complete, false, errors.New("no answer"), at(21))
 	if failed := launched(22); before || !after || later || failed {
 		t.Errorf("on a read from before the wait %t, a fresh one %t, an old one %t, one from before a failure %t; want only the second", before, after, later, failed)
+	}
+}
+
+func TestAHookThatIsListedLateNeedsANewReadOfTheState(t *testing.T) {
+	w := newWaiting(t, "Pending:Wait", model.Hook{})
+	w.readAll(1)
+	w.SetHooks([]model.Hook{{Launch: true, Timeout: time.Minute}}, at(6))
+	before := w.Launched(w.store, nil, at(6)).Done
+	w.readAll(6)
+	if after := w.Launched(w.store, nil, at(6)).Done; before || !after {
+		t.Errorf("on the old read %t, on a new one %t; want only the second", before, after)
 	}
 }
 

@@ -65,7 +65,7 @@ func NewWait(group, instance string, state model.Lifecycle, ttl time.Duration, n
 func (w *Wait) Date(started time.Time) { w.began = pace.Sooner(w.since, started) }
 
 // SetHooks gives the wait an action for each of the hooks that can be holding it.
-func (w *Wait) SetHooks(ours []model.Hook) {
+func (w *Wait) SetHooks(ours []model.Hook, now time.Time) {
 	var actions []*Action
 	for _, hook := range ours {
 		if hook.Launch && !w.State.AwaitsLaunchHook() || !hook.Launch && !w.State.AwaitsTerminateHook() {
@@ -75,6 +75,8 @@ func (w *Wait) SetHooks(ours []model.Hook) {
 			actions = append(actions, w.Actions[i])
 		} else {
 			actions = append(actions, &Action{Hook: hook, alive: w.since})
+			// While the hooks could not be listed, another replica may have ended the wait.
+			w.unsure = pace.Latest(w.unsure, now.Add(-time.Second))
 		}
 	}
 	w.Actions = actions
