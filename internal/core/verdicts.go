@@ -37,7 +37,7 @@ func (j judge) of(w *hooks.Wait, a *hooks.Action) (verdict hooks.Verdict) {
 		shared, allShared := j.shared()
 		numbered, allNumbered := j.planner.SlotNames(w.Group, w.Instance)
 		names := slices.Concat(numbered, shared)
-		certain = allShared && allNumbered
+		certain = allShared && allNumbered && !j.planner.HidesSharedNames(w.Group, w.Instance)
 		w.Follow(j.store, names, certain, j.now)
 		verdict = w.Drained(j.store, names, j.now)
 	}

@@ -90,7 +90,7 @@ func (w *world) judgeLaunch(a awssim.Action, g group, from time.Time) {
 	refused := func(n dnsName) bool {
 		return w.refused(n) || w.denials[writerOf{a.EndedBy, dnsName{zone: n.zone}}].After(from.Add(-refusalRetry))
 	}
-	if seatable && nameable && !seated && !refused(g.numbered()) {
+	if seatable && nameable && !seated && !refused(g.numbered()) && !w.remadeSince(g.numbered().zone, from) {
 		w.fail("early: %s released %s before it had a slot", a.EndedBy, a.InstanceID)
 	}
 	for f, owed := range w.owed {
@@ -180,11 +180,11 @@ func (w *world) knownCachedUntil(caller string, f fact) time.Time {
 // isStuck reports whether one of a group's names is refused, or has a set that dnsd may not touch.
 //
 // Allowance: a member cannot be taken out of such a name, so its drain ends only
-// when dnsd's patience does. A record that takes the name during the drain may be a
-// hand edit of dnsd's, so its TTL counts.
+// when dnsd's patience does. A record that is first seen at the name during the drain
+// may be a hand edit of dnsd's, so its TTL counts.
 func (w *world) isStuck(group string, a awssim.Action) bool {
 	for n, s := range w.stakes {
-		if slices.Contains(s.groups, group) && (w.refused(n) || len(w.unmarkedAt(n)) > 0 || w.taken(n) && w.meddled[n].After(a.Started)) {
+		if slices.Contains(s.groups, group) && (w.refused(n) || len(w.unmarkedAt(n)) > 0 || w.taken(n) && w.meddled[n].After(a.Started.Add(-auditTime))) {
 			return true
 		}
 	}

@@ -8,6 +8,20 @@ import (
 )
 
 var pastHookFaults = []pastFault{
+	{"a drain goes on while EC2 cannot say which names the member's tags gave it", awssim.Config{}, func(w *world) {
+		w.addWeb(0, "name={tag:Role}.corp.test")
+		w.addHook(awssim.Terminating)
+		member := w.sim.Launch("web", awssim.LaunchOptions{Tags: map[string]string{"Role": "leader"}})
+		first := w.start()
+		w.pass(5 * time.Second)
+		w.sim.Terminate(member.ID)
+		w.pass(5 * time.Second)
+		first.stop()
+		w.afflict(nil, "ec2:", 40*time.Second, broken)
+		w.start()
+		w.pass(40 * time.Second)
+		w.expectState(member, "Terminating:Wait")
+	}},
 	{"a launch waits for its name in a zone that has been made again", awssim.Config{}, func(w *world) {
 		w.addWeb(0, "name={id}.corp.test")
 		w.addHook(awssim.Launching)

@@ -51,7 +51,9 @@ func (w *world) remake(zone string) {
 	w.locked(func() {
 		w.fire("remade zone", "%s is deleted and made again", zone)
 		w.forgetSlots(zone)
-		w.zones[zone] = id
+		w.zones[zone], w.formerZones[old] = id, lasting[string]{zone, time.Now()}
+		// Allowance: the markers that remembered longer TTLs have gone with the zone.
+		maps.DeleteFunc(w.cachedUntil, func(f fact, _ time.Time) bool { return f.zone == zone })
 		// Only an audit finds that an idle zone has gone, and its groups are held until the new one is found.
 		w.disturb(trouble{span: span{time.Now(), time.Now().Add(auditTime + searchTime)}})
 		w.fleetChanged()
@@ -73,4 +75,9 @@ func (w *world) forgetSlots(zone string) {
 	gone := func(n dnsName, _ marker) bool { return n.zone == zone }
 	maps.DeleteFunc(w.tables, gone)
 	maps.DeleteFunc(w.homes, gone)
+}
+
+// remadeSince reports whether a zone has been made again since a time.
+func (w *world) remadeSince(zone string, from time.Time) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(w.formerZones)), func(l lasting[string]) bool { return l.is == zone && !l.since.Before(from) })
 }

@@ -26,6 +26,8 @@ type world struct {
 	propagation time.Duration
 	began       time.Time
 	zones       map[string]string // ids by zone
+	// formerZones holds, by id, the zones that have been deleted, and when.
+	formerZones map[string]lasting[string]
 	queue       string
 	options     reconcile.Options
 	asFunction  bool
@@ -59,7 +61,7 @@ func inBubble(t *testing.T, cfg awssim.Config, zones []string, test func(*world)
 func newWorld(t *testing.T, cfg awssim.Config, zones []string) *world {
 	w := &world{
 		t: t, sim: awssim.New(cfg), quirks: cfg.Quirks, propagation: cfg.Propagation, began: time.Now(), zones: map[string]string{},
-		scheduler: scheduler{order: rand.New(rand.NewPCG(cfg.Seed, 1))}, traffic: sha256.New(),
+		formerZones: map[string]lasting[string]{}, scheduler: scheduler{order: rand.New(rand.NewPCG(cfg.Seed, 1))}, traffic: sha256.New(),
 		replicas: map[string]*replica{}, weather: newWeather(), truth: newTruth(), ledger: newLedger(),
 	}
 	for _, zone := range zones {
@@ -135,7 +137,7 @@ func (w *world) zoneByID(id string) string {
 			return zone
 		}
 	}
-	return ""
+	return w.formerZones[id].is
 }
 
 func (w *world) lookUp(r record) (awssim.RecordSet, bool) {

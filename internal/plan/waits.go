@@ -172,6 +172,14 @@ func (p *Planner) SharedNames(group string) (names []DrainedName, certain bool) 
 	return names, !g.outOfReach && (!g.mistyped() || p.zonesWhole())
 }
 
+// HidesSharedNames reports whether a member may have had shared names that only its description would tell.
+func (p *Planner) HidesSharedNames(group, instance string) bool {
+	g := p.groups[group]
+	return g != nil && !g.config.Paused && slices.ContainsFunc(g.unnamed, func(u unnamed) bool {
+		return u.member.ID == instance && u.member.Instance == nil && !u.template.Own()
+	})
+}
+
 // SlotNames returns a leaving member's numbered names whose TTL is to be cut, or
 // has been. For a drain, such a name serves the member until then.
 func (p *Planner) SlotNames(group, instance string) (names []DrainedName, certain bool) {

@@ -232,7 +232,7 @@ func (d *decision) wantedValues(t model.RecordType) []string {
 func (d *decision) parkInsteadOfDeleting() {
 	empty := !hasAddress(d.wanted)
 	expected := d.anyGroup(func(g *group) bool { return g.mistyped() && g.Desired > 0 && !g.Deleting })
-	byTypo := empty && expected && len(d.claims) == 0 && !d.prior.Own && !d.prior.Routed
+	byTypo := empty && expected && len(d.claims) == 0 && d.prior != nil && !d.prior.Own && !d.prior.Routed
 	if !byTypo && !d.Undeletable || d.crowded() {
 		return
 	}

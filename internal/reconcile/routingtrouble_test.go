@@ -306,6 +306,19 @@ func TestAShareThatNobodyAsksForIsNotParkedBesideOthers(t *testing.T) {
 	})
 }
 
+func TestAMistypedGroupsLastMemberLeavesSharesWithoutAMarker(t *testing.T) {
+	scenario(t, func(w *world) {
+		member := w.group("web", web, 1, "dnsd:routing", "latency")[0]
+		w.sync(options{}, 0)
+		w.SetTag("web", "dnsd:name", "web..example.com")
+		w.Remove(w.zone, full("_dnsd.web"), "TXT")
+		w.AddHook("web", awssim.Hook{Name: "backup", Transition: awssim.Terminating, Timeout: time.Hour})
+		w.TerminateForReplacement(member.ID)
+		w.start()
+		w.wantShares(audit)
+	})
+}
+
 func TestATypoHoldsSharesThatHaveLostTheirMarker(t *testing.T) {
 	// The zone can be read before the members are described, or after.
 	for _, delay := range []time.Duration{0, 3 * time.Second} {
