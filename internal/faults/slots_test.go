@@ -34,7 +34,9 @@ func (w *world) judgeSlots(b batch) {
 	seats := map[string]int{}
 	for _, name := range slices.SortedFunc(maps.Keys(w.tables), byName) {
 		for slot, holder := range w.tables[name].slots {
-			if other, ok := seats[holder]; ok && other != slot {
+			if other, ok := seats[holder]; ok && other != slot && (w.twiceSeated[holder] != nil || w.laggedBehindTags(b.Caller, holder)) {
+				w.twiceSeated[holder] = append(w.twiceSeated[holder], other, slot)
+			} else if ok && other != slot {
 				w.fail("slots: the holder %s has both %d and %d", holder, other, slot)
 			}
 			seats[holder] = slot
@@ -43,7 +45,7 @@ func (w *world) judgeSlots(b batch) {
 	for id, entitled := range w.numbered {
 		holder := holderHash(id)
 		had, seated := w.seats[holder]
-		if slot, ok := seats[holder]; seated && (!ok || slot != had.is) &&
+		if slot, ok := seats[holder]; seated && (!ok || slot != had.is && w.twiceSeated[holder] == nil) &&
 			entitled.throughout(w.mayRestOn(b.Caller, lasting[string]{w.seaters[holder], had.since})) {
 			w.fail("slots: %s took slot %d from %s (%s), a live member", b.Caller, had.is, id, holder)
 		}
@@ -58,6 +60,17 @@ func (w *world) judgeSlots(b batch) {
 	}
 	w.seats = carry(w.seats, seats)
 	w.reckon()
+}
+
+// laggedBehindTags reports whether a writer can have been shown the tags that a holder's group had before its last edit.
+//
+// Allowance: those lead it to the earlier slot record, and nothing leads it to the new one.
+func (w *world) laggedBehindTags(caller, holder string) bool {
+	return slices.ContainsFunc(w.sim.Instances(), func(in awssim.Instance) bool {
+		edited := w.governed[in.Group].since
+		spansEdit := func(lag span) bool { return lag.from.Before(edited) && lag.to.After(edited) }
+		return holderHash(in.ID) == holder && slices.ContainsFunc(w.replicas[caller].lags, spansEdit)
+	})
 }
 
 // judgeSeating checks that a member does not take the number of another group

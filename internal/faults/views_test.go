@@ -186,6 +186,7 @@ func (w *world) mixedViews(id string, v window) (views []awssim.Instance) {
 // slotsHeld returns the numbers that a member has had from a time on.
 func (w *world) slotsHeld(id string, from time.Time) (slots []int) {
 	holder := holderHash(id)
+	slots = slices.Clone(w.twiceSeated[holder])
 	for _, m := range w.momentsSince(from) {
 		if seat, ok := m.seats[holder]; ok && !slices.Contains(slots, seat.is) {
 			slots = append(slots, seat.is)

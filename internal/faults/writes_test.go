@@ -32,6 +32,8 @@ type ledger struct {
 	tables, homes map[dnsName]marker
 	seats         map[string]lasting[int]
 	seaters       map[string]string
+	// twiceSeated has the numbers of the holders that two records have disagreed on.
+	twiceSeated map[string][]int
 	// held lists the slots that each group has been given, oldest first.
 	held map[string][]lasting[int]
 	// cachedUntil is when the last answer with a value in it leaves the resolvers.
@@ -66,6 +68,7 @@ func newLedger() ledger {
 		tables:       map[dnsName]marker{},
 		homes:        map[dnsName]marker{},
 		held:         map[string][]lasting[int]{},
+		twiceSeated:  map[string][]int{},
 		seaters:      map[string]string{},
 		cachedUntil:  map[fact]time.Time{},
 		deletedUntil: map[writerOf]time.Time{},

@@ -263,7 +263,7 @@ func (w *world) originOf(f fact) claim {
 // inConflict reports whether a member's own name is blocked by a record that is not dnsd's.
 func (w *world) inConflict(n dnsName) bool {
 	return w.taken(n) || slices.ContainsFunc(w.claims, func(c claim) bool {
-		return c.dnsName == n && c.rank == serving && c.value != "" && w.isUnmarked(c.record)
+		return c.dnsName == n && c.rank == serving && (c.value != "" || c.own) && w.isUnmarked(c.record)
 	})
 }
 
