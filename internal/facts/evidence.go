@@ -158,7 +158,8 @@ func (c *check) inGroup(g *Group, dep Dep, barrier time.Time) {
 			listedSince = pace.Latest(barrier, m.instance.changed)
 		}
 		c.member(g, m, listedSince)
-		c.description(m, barrier)
+		// Whoever edited the group's tags may have tagged or readdressed its members first.
+		c.description(m, pace.Latest(barrier, g.retagged))
 		c.mark(m, barrier)
 	}
 }

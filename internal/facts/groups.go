@@ -32,8 +32,10 @@ type Group struct {
 	absence      absence
 	// read is when the last read of the group began, and asOf the last that is in the view.
 	read, asOf time.Time
-	changed    bool
-	hashes     map[string]string // by zone id
+	// retagged is when a read last returned with other tags than the one before.
+	retagged time.Time
+	changed  bool
+	hashes   map[string]string // by zone id
 }
 
 // member has its latest state, but the description and the mark of the view.
@@ -110,7 +112,11 @@ func (s *Store) PutGroup(found model.Group, poolUnread bool, began, now time.Tim
 	followed := s.Follows(g)
 	states := found.Members
 	found.Members = nil
-	if g.read.IsZero() || g.latest.Desired != found.Desired || g.latest.Deleting != found.Deleting || !slices.Equal(g.latest.Tags, found.Tags) {
+	retagged := !g.read.IsZero() && !slices.Equal(g.latest.Tags, found.Tags)
+	if retagged {
+		g.retagged = now
+	}
+	if g.read.IsZero() || g.latest.Desired != found.Desired || g.latest.Deleting != found.Deleting || retagged {
 		g.latest = found
 		g.latestConfig = rules.Parse(found.Name, found.Tags, s.tagOptions)
 		news = append(news, News{})

@@ -8,6 +8,17 @@ import (
 )
 
 var pastHookFaults = []pastFault{
+	{"a drain does not wait for a name that another owner has", awssim.Config{}, func(w *world) {
+		member := w.addWeb(1, "name=web.corp.test")[0]
+		w.addHook(awssim.Terminating)
+		w.putForeign(privateZone, awssim.RecordSet{Name: "web.corp.test", Type: "A", TTL: 300, Values: []string{strangersAddress}},
+			awssim.RecordSet{Name: "_dnsd.web.corp.test", Type: "TXT", TTL: 300, Values: []string{`"dnsd1 o=aaaaaaaaaa s=4 t=A g=bbbbbbbb"`}})
+		w.start()
+		w.pass(5 * time.Second)
+		w.sim.Terminate(member.ID)
+		w.pass(noticeTime)
+		w.expectState(member, "")
+	}},
 	{"a drain goes on while EC2 cannot say which names the member's tags gave it", awssim.Config{}, func(w *world) {
 		w.addWeb(0, "name={tag:Role}.corp.test")
 		w.addHook(awssim.Terminating)

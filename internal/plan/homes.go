@@ -117,7 +117,7 @@ func (a *assignment) writeHomes() {
 	next := &stored.Marker{Owner: a.zone.Owner, Homes: a.homes}
 	unwanted := !slices.ContainsFunc(a.pool, func(g *group) bool { return !g.Deleting })
 	// This doubt runs beside those of the last holders, so that both records go together.
-	doubted := unwanted && d.Marker != nil && !a.p.opts.Purge && d.doubt("homes")
+	doubted := unwanted && (len(a.holders) == 0 || len(a.doubts) > 0) && d.Marker != nil && !a.p.opts.Purge && d.doubt("homes")
 	switch {
 	case !d.Known() || d.Marker == nil && len(d.MarkerSets) > 0:
 		return

@@ -215,7 +215,7 @@ func (p *Planner) drainedName(key Key) DrainedName {
 	d, past := p.decide(key), p.store.Past(key)
 	name := DrainedName{Key: key, TTL: d.TTL(), Cached: past.Cached.With(d.Cached()), Serves: map[string]bool{}}
 	name.Unclear = !d.decided || len(d.doubts) > 0 || len(d.dismissed) > 0 && d.edit != nil
-	name.Idle = d.conflict != "" && d.Marker == nil
+	name.Idle = d.Marker == nil && (d.conflict != "" || len(d.MarkerSets) > 0)
 	// During a freeze, the name may have been served, deleted and made again.
 	traceless := past.Expires.IsZero() || !p.store.Thawed.IsZero()
 	if (d.Marker == nil || d.Marker.Parked || len(d.Marker.Types) == 0) && traceless && len(p.claims[key]) > 0 {

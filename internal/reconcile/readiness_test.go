@@ -26,6 +26,21 @@ func TestAnApplicationJoinsAndLeavesByItsTag(t *testing.T) {
 	})
 }
 
+func TestReadinessThatIsTurnedOnGoesByTheLatestInstanceTags(t *testing.T) {
+	scenario(t, func(w *world) {
+		members := w.group("web", web, 2)
+		w.start()
+		time.Sleep(time.Hour + time.Second)
+		for _, m := range members {
+			w.SetInstanceTags(m.ID, tags{"Ready": "true"})
+		}
+		w.SetTag("web", "dnsd:ready", "tag:Ready")
+		for range 300 {
+			w.after(100*time.Millisecond, "web", private(members...)...)
+		}
+	})
+}
+
 func TestAMistypedReadinessTakesNoNameAway(t *testing.T) {
 	scenario(t, func(w *world) {
 		members := w.group("web", web, 2, "dnsd:ready", "tag:Redy")
