@@ -44,7 +44,7 @@ func (w *world) judgeAction(a awssim.Action) {
 	case !w.isOurHook(a.Hook, g) && (settled || !w.matchesHookFlag(a.Hook)) || g.disowned && settled:
 		w.fail("hook: %s completed %s of %s, which is somebody else's", a.EndedBy, a.Hook, a.InstanceID)
 	case time.Since(waiting.since) >= patience || !settled || g.paused:
-	case w.waitedBefore(a.InstanceID, from):
+	case w.waitedBefore(a.InstanceID, from), w.sentBefore(a):
 	case a.Transition == awssim.Terminating:
 		w.judgeDrain(a, g)
 		w.judgeSlotDrain(a, g)
@@ -74,6 +74,14 @@ func (w *world) judgeTimeout(a awssim.Action) {
 func (w *world) waitedBefore(id string, from time.Time) bool {
 	return w.states[id].is == "Pending:Wait" && from.Before(w.states[id].since.Add(-time.Second)) &&
 		slices.ContainsFunc(w.memberVersions(id, from), func(m awssim.Instance) bool { return m.LifecycleState == "Warmed:Pending:Wait" })
+}
+
+// sentBefore reports whether a completion can be one that was sent for the member's
+// wait in the warm pool, and was late. The allowance is that of waitedBefore.
+func (w *world) sentBefore(a awssim.Action) bool {
+	return slices.ContainsFunc(w.lateCompletions[a.EndedBy], func(late span) bool {
+		return late.to.After(time.Now()) && late.from.Before(w.states[a.InstanceID].since) && w.waitedBefore(a.InstanceID, late.from.Add(-time.Second))
+	})
 }
 
 // judgeLaunch checks that every server answers with the member's own names.

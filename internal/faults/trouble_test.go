@@ -58,6 +58,9 @@ func (w *world) noteStruck(call awssim.Call, fault awssim.Fault) {
 			w.marksFailed[call.Caller] = now
 		}
 	}
+	if call.Action == "autoscaling:CompleteLifecycleAction" && fault.DelayBefore > 0 {
+		w.lateCompletions[call.Caller] = append(w.lateCompletions[call.Caller], span{now, now.Add(fault.DelayBefore + time.Second)})
+	}
 	switch {
 	case call.Service == "sqs":
 		// The promises hold without events.

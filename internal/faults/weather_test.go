@@ -32,6 +32,8 @@ type weather struct {
 	omissions map[omission]time.Time
 	// ec2Failed is when a fault last struck each replica's call to EC2, and marksFailed its read of the Spot marks.
 	ec2Failed, marksFailed map[string]time.Time
+	// lateCompletions holds when each replica had a completion on its way for long.
+	lateCompletions map[string][]span
 	// eventsInDoubt is set once an event may have been lost or delayed.
 	eventsInDoubt bool
 	// fired counts the faults that have hit something, by kind.
@@ -51,14 +53,15 @@ type spell struct {
 
 func newWeather() weather {
 	return weather{
-		refusals:    map[dnsName]bool{},
-		undeletable: map[dnsName]bool{},
-		hidden:      map[string]span{},
-		denials:     map[writerOf]time.Time{},
-		omissions:   map[omission]time.Time{},
-		ec2Failed:   map[string]time.Time{},
-		marksFailed: map[string]time.Time{},
-		fired:       map[string]int{},
+		refusals:        map[dnsName]bool{},
+		undeletable:     map[dnsName]bool{},
+		hidden:          map[string]span{},
+		denials:         map[writerOf]time.Time{},
+		omissions:       map[omission]time.Time{},
+		ec2Failed:       map[string]time.Time{},
+		marksFailed:     map[string]time.Time{},
+		lateCompletions: map[string][]span{},
+		fired:           map[string]int{},
 	}
 }
 

@@ -40,7 +40,7 @@ func (a *assignment) keepVacancies() {
 		} else if s := a.shares[g]; s != nil && keeps[g] < s.room && (s.elastic || s.slots.Has(slot)) {
 			a.kept[slot] = g
 			keeps[g]++
-		} else if g == nil || s != nil || !g.mistyped() || g.Deleting {
+		} else if g == nil || s != nil || !g.ours || !g.unusable || g.Deleting {
 			a.homes[slot].Released = true
 		}
 	}
