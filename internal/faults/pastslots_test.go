@@ -6,6 +6,9 @@ import (
 	"dnsd/internal/awssim"
 )
 
+// movedSlots adds so many templates to web-{n} that one of their slot records comes before its own.
+const movedSlots = "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test"
+
 var pastSlotFaults = []pastFault{
 	{"a vacancy stays kept for a group that one listing lacks", awssim.Config{}, func(w *world) {
 		var members []awssim.Instance
@@ -46,7 +49,7 @@ var pastSlotFaults = []pastFault{
 		behind := w.start()
 		w.start()
 		w.pass(5 * time.Second)
-		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		w.sim.SetTag("web", "dnsd:name", movedSlots)
 		d := dice{w.order}
 		w.cast("lag", 30*time.Second, sometimes(d.fork(), 0.5, func(call awssim.Call) bool { return call.Action == describeGroups }, awssim.Fault{Lag: time.Minute}))
 		behind.set(trap{writes: true, pause: 300 * time.Millisecond})
@@ -78,7 +81,7 @@ var pastSlotFaults = []pastFault{
 		w.pass(2 * time.Second)
 		first.stop()
 		w.sim.Launch("web", awssim.LaunchOptions{})
-		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		w.sim.SetTag("web", "dnsd:name", movedSlots)
 		w.cast("omission", time.Minute, omitOnce(members[1].ID))
 		w.start()
 		w.pass(noticeTime)
@@ -135,7 +138,7 @@ var pastSlotFaults = []pastFault{
 		w.pass(time.Second)
 		ahead := w.start()
 		w.pass(4 * time.Second)
-		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		w.sim.SetTag("web", "dnsd:name", movedSlots)
 		w.sim.Launch("web", awssim.LaunchOptions{})
 		w.pass(time.Second)
 		w.sim.Launch("web-2", awssim.LaunchOptions{})
@@ -152,7 +155,7 @@ var pastSlotFaults = []pastFault{
 			w.sim.DenyName(w.zones[privateZone], earlier.name, true)
 			defer w.sim.DenyName(w.zones[privateZone], earlier.name, false)
 		}
-		w.sim.SetTag("web", "dnsd:name", "web-{n}.corp.test a{n}.corp.test b{n}.corp.test c{n}.corp.test d{n}.corp.test e{n}.corp.test")
+		w.sim.SetTag("web", "dnsd:name", movedSlots)
 		launched := w.sim.Launch("web", awssim.LaunchOptions{})
 		w.pass(5 * time.Second)
 		w.expectValues("web-1.corp.test", launched.PrivateIP)

@@ -11,15 +11,15 @@ import (
 // searchTime is the longest pause before a missing zone is looked for again.
 const searchTime = 30 * time.Second
 
-// planRemaking gives one zone to the replicas by its name, and has it deleted and
-// made again during the storm.
-func (s *story) planRemaking() {
+// giveByName has the replicas know one zone by its name, so that it can be made
+// again. It returns that zone, or "" if two zones share a name.
+func (s *story) giveByName() string {
 	if s.zones[twinZone] != "" {
-		return
+		return ""
 	}
 	zone := pick(s.dice, slices.Sorted(maps.Keys(s.zones))...)
 	s.options.Zones[slices.Index(s.options.Zones, route53.ZoneRef{ID: s.zones[zone]})] = route53.ZoneRef{Name: zone}
-	s.remade = zone
+	return zone
 }
 
 // remake empties and deletes a zone, and makes a new one with the records of others.

@@ -117,12 +117,13 @@ func runSeed(t *testing.T, seed int) (w *world) {
 		if seed%3 == 0 || os.Getenv("DNSD_ROUTING") != "" {
 			s.beginRouting()
 		}
+		remade := ""
 		if seed%7 == 0 {
-			s.planRemaking()
+			remade = s.giveByName()
 		}
 		s.begin()
-		if s.remade != "" {
-			s.later(s.upTo(20*time.Second), func() { s.remake(s.remade) })
+		if remade != "" {
+			s.later(s.upTo(20*time.Second), func() { s.remake(remade) })
 		}
 		if cfg.Seed%10 == 0 {
 			s.later(0, s.swapBrokers)

@@ -19,8 +19,6 @@ type story struct {
 	omitted  bool
 	groups   int
 	routing  routing
-	// remade is the zone that is deleted and made again, if any.
-	remade string
 }
 
 type appointment struct {
